@@ -17,6 +17,18 @@ export function jsonEqual(a: unknown, b: unknown): boolean {
   );
 }
 
+/** A deep copy of parsed JSON, at a fraction of the cost of `structuredClone`. */
+export function cloneJson<Value>(value: Value): Value {
+  if (Array.isArray(value)) return value.map(cloneJson) as Value;
+  if (!isJsonObject(value)) return value;
+  // Spread first: it makes even a key such as "__proto__" an own field, which is then safe to set.
+  const copy: JsonObject = { ...value };
+  for (const key of Object.keys(copy)) {
+    if (typeof copy[key] === 'object') copy[key] = cloneJson(copy[key]);
+  }
+  return copy as Value;
+}
+
 /** An own field, so that a key such as "constructor" never reads the prototype. */
 export function fieldOf(object: JsonObject, key: string): unknown {
   return Object.hasOwn(object, key) ? object[key] : undefined;

@@ -1,8 +1,10 @@
 import { isUtf8 } from 'node:buffer';
+import { isJsonObject } from '../base/json.ts';
 import type { KubeResponse } from '../kube/connection.ts';
 import { keyOf } from '../kube/object.ts';
 import type { Call, FetchAnswer } from '../reconcile/world.ts';
 import type { RecordedAnswer, RecordedCall } from './recording.ts';
+import { withoutManagedFields } from './redact-object.ts';
 
 /** What identifies a call. Limits, certificates and a cluster's kubeconfig are left out. */
 export function recordedCallOf(call: Call): RecordedCall {
@@ -26,7 +28,11 @@ export function recordedCallOf(call: Call): RecordedCall {
 /** `answer` is what the world returned for a call of this type. */
 export function recordedAnswerOf(type: Call['type'], answer: unknown): RecordedAnswer {
   if (type === 'effect') return { body: answer };
-  if (type === 'kube') return answer as KubeResponse;
+  if (type === 'kube') {
+    const { status, body } = answer as KubeResponse;
+    // Masking would drop them anyway, and they are often half of an object.
+    return { status, body: isJsonObject(body) ? withoutManagedFields(body) : body };
+  }
 
   const { status, headers, body } = answer as FetchAnswer;
   const bytes = Buffer.from(body);

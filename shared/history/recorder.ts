@@ -68,10 +68,9 @@ export class Recorder {
         namespaces: instance.namespaces,
         clusters,
       },
-      steps: this.#notes.map(({ start, end = '{}' }) => ({
-        ...JSON.parse(start),
-        ...JSON.parse(end),
-      })),
+      steps: this.#notes.map(({ start, end = '{}' }) =>
+        Object.assign(JSON.parse(start), JSON.parse(end)),
+      ),
       now: this.#now,
       timeLeft: this.#timeLeft,
       aborted: this.#aborted,

@@ -1,7 +1,7 @@
 import type { ObjectRef } from '../../events/index.ts';
 import { isJsonObject } from '../base/json.ts';
 import type { KubeRequest, KubeResponse } from './connection.ts';
-import { apiErrorOf, KindNotServedError, NotFoundError } from './errors.ts';
+import { apiErrorOf, isMissingRoute, NotFoundError } from './errors.ts';
 import { apiVersionOf, collectionPath, objectPath, qualifiedName } from './paths.ts';
 import type { StoredObject } from './read-object.ts';
 import type { Resource } from './resource.ts';
@@ -59,34 +59,21 @@ export class Api {
     this.#fieldManager = fieldManager;
   }
 
-  /** The answer's body, from the first version of the resource that the cluster serves. */
+  /** The answer's body. */
   async send(request: ResourceRequest): Promise<unknown> {
-    const { resource } = request;
-    const untried = [...resource.fallbackVersions];
-    let version = resource.version;
-
-    for (;;) {
-      const response = await this.#transport(this.#callOf(request, version));
-      if (response.status < 300) return response.body;
-      const error = apiErrorOf(response, qualifiedName(resource));
-      const next = untried.shift();
-      if (!(error instanceof KindNotServedError) || next === undefined) throw error;
-      version = next;
-    }
+    return bodyOf(await this.#ask(request), request);
   }
 
   /** For the requests that answer with the object. */
   async object(request: ResourceRequest): Promise<StoredObject> {
-    const body = await this.send(request);
-    if (!isJsonObject(body) || !isJsonObject(body.metadata)) {
-      throw new Error(`the answer to ${request.verb} ${request.resource.kind} is not an object`);
-    }
-    return body as StoredObject;
+    return objectOf(await this.#ask(request), request);
   }
 
   /** Undefined if the object, or its kind, is not there. */
   async find(resource: Resource, ref: ObjectRef): Promise<StoredObject | undefined> {
-    return this.object({ verb: 'get', resource, ref }).catch(ignoreNotFound);
+    const request = { verb: 'get', resource, ref } as const;
+    const response = await this.#ask(request);
+    return response.status === 404 ? undefined : objectOf(response, request);
   }
 
   async list(request: Omit<ResourceRequest, 'verb'>): Promise<StoredObject[]> {
@@ -108,6 +95,17 @@ export class Api {
     const response = await this.#transport({ verb: 'get', request: { ...request, method: 'GET' } });
     if (response.status < 300) return response.body;
     throw apiErrorOf(response);
+  }
+
+  /** The answer from the first version of the resource that the cluster serves. */
+  async #ask(request: ResourceRequest): Promise<KubeResponse> {
+    const { version, fallbackVersions } = request.resource;
+    let response = await this.#transport(this.#callOf(request, version));
+    for (const fallback of fallbackVersions) {
+      if (!isMissingRoute(response)) break;
+      response = await this.#transport(this.#callOf(request, fallback));
+    }
+    return response;
   }
 
   #callOf(request: ResourceRequest, version: string): ApiCall {
@@ -143,6 +141,19 @@ export class Api {
       },
     };
   }
+}
+
+function bodyOf(response: KubeResponse, { resource }: ResourceRequest): unknown {
+  if (response.status < 300) return response.body;
+  throw apiErrorOf(response, qualifiedName(resource));
+}
+
+function objectOf(response: KubeResponse, request: ResourceRequest): StoredObject {
+  const body = bodyOf(response, request);
+  if (!isJsonObject(body) || !isJsonObject(body.metadata)) {
+    throw new Error(`the answer to ${request.verb} ${request.resource.kind} is not an object`);
+  }
+  return body as StoredObject;
 }
 
 export function ignoreNotFound(error: unknown): undefined {

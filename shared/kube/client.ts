@@ -47,7 +47,8 @@ export class KubeClient implements Kube {
   }
 
   async find<T extends KubeObject>(resource: Resource<T>, target: Target): Promise<T | undefined> {
-    return this.get(resource, target).catch(ignoreNotFound);
+    const stored = await this.#find(resource, target);
+    return stored && readObject(resource, stored);
   }
 
   async list<T extends KubeObject>(resource: Resource<T>, options: ListOptions = {}): Promise<T[]> {
@@ -128,7 +129,7 @@ export class KubeClient implements Kube {
     options: EnsureOptions = {},
   ): Promise<T> {
     const ref = refOf(draft);
-    const stored = await this.#get(resource, ref).catch(ignoreNotFound);
+    const stored = await this.#find(resource, ref);
     if (!stored) return this.create(resource, draft).catch(asConflictIfTaken);
 
     const plan = planEnsure(stored, draft, options);
@@ -181,6 +182,13 @@ export class KubeClient implements Kube {
       if (error instanceof NotFoundError) this.#versions.delete(identityOf(resource, target));
       throw error;
     }
+  }
+
+  async #find(resource: Resource, target: Target): Promise<StoredObject | undefined> {
+    const object = await this.#api.find(resource, refOf(target));
+    if (object) this.remember(resource, object);
+    else this.#versions.delete(identityOf(resource, target));
+    return object;
   }
 
   async #write<T extends KubeObject>(

@@ -56,9 +56,8 @@ export function apiErrorOf({ status, body }: KubeResponse, kind?: string): ApiEr
   const message = typeof fields.message === 'string' ? fields.message : `HTTP ${status} ${text}`;
 
   if (status === 404) {
-    // A missing object is named in the details; a missing route is not.
-    const named = isJsonObject(fields.details) && fields.details.name !== undefined;
-    if (named || kind === undefined) return new NotFoundError(status, reason, message);
+    if (kind === undefined || !isMissingRoute({ status, body }))
+      return new NotFoundError(status, reason, message);
     return new KindNotServedError(status, reason, `the cluster does not serve ${kind}`);
   }
   if (status === 409 && reason === 'AlreadyExists') {
@@ -70,6 +69,12 @@ export function apiErrorOf({ status, body }: KubeResponse, kind?: string): ApiEr
   }
   if (status === 403) return new ForbiddenError(status, reason, message);
   return new ApiError(status, reason, message.trim());
+}
+
+/** A 404 names a missing object in its details, but not a missing route. */
+export function isMissingRoute({ status, body }: KubeResponse): boolean {
+  const details = isJsonObject(body) ? body.details : undefined;
+  return status === 404 && !(isJsonObject(details) && details.name !== undefined);
 }
 
 /** What the person who runs Kubewake can do about an error, if the error tells. */

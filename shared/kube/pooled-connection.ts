@@ -1,12 +1,12 @@
-import type { Dispatcher } from 'undici';
 import { messageOf } from '../base/errors.ts';
 import { type Clock, sleep, systemClock } from '../base/time.ts';
-import { type Limit, limitOf, untilAborted } from './abort.ts';
 import type { KubeConnection, KubeRequest, KubeResponse, KubeStream } from './connection.ts';
-import { type Credential, CredentialCache, identityHeaders } from './credential.ts';
+import { type Credential, CredentialCache } from './credential.ts';
 import { ConnectionError } from './errors.ts';
+import { Limit } from './limit.ts';
 import { isSafeToRepeat, isSocketReset, MAX_THROTTLED_RETRIES, retryAfterMs } from './retry.ts';
 import { SocketPool } from './socket-pool.ts';
+import { type Answer, bodyOf, type Send, sendForStream, sendForText, wireRequest } from './wire.ts';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 
@@ -15,8 +15,6 @@ export interface ConnectionOptions {
   server?: string;
   clock?: Clock;
 }
-
-type Answer = Dispatcher.ResponseData;
 
 export class PooledConnection implements KubeConnection {
   server: string;
@@ -32,14 +30,11 @@ export class PooledConnection implements KubeConnection {
   }
 
   async request(request: KubeRequest, signal?: AbortSignal): Promise<KubeResponse> {
-    const limit = limitOf(request.timeoutMs ?? DEFAULT_TIMEOUT_MS, signal);
+    const limit = new Limit(request.timeoutMs ?? DEFAULT_TIMEOUT_MS, signal);
     try {
-      const answer = await this.#exchange(request, limit);
+      const answer = await this.#exchange(request, limit, sendForText);
       const unparsed = request.asText && answer.statusCode < 300;
-      return {
-        status: answer.statusCode,
-        body: await (unparsed ? answer.body.text() : bodyOf(answer)),
-      };
+      return { status: answer.statusCode, body: unparsed ? answer.body : bodyOf(answer) };
     } catch (error) {
       throw this.#failure(error, signal);
     } finally {
@@ -48,9 +43,11 @@ export class PooledConnection implements KubeConnection {
   }
 
   async stream(request: KubeRequest, signal: AbortSignal): Promise<KubeStream> {
-    const limit = limitOf(request.timeoutMs ?? DEFAULT_TIMEOUT_MS, signal);
+    const limit = new Limit(request.timeoutMs ?? DEFAULT_TIMEOUT_MS, signal);
     try {
-      const { statusCode, body } = await this.#exchange(request, limit);
+      const { statusCode, body } = await this.#exchange(request, limit, sendForStream, (unread) =>
+        unread.dump(),
+      );
       limit.stopTimer();
       // The reader learns of an error when it reads; one before that must not be an uncaught one.
       body.on('error', () => {}).once('close', limit.release);
@@ -67,24 +64,27 @@ export class PooledConnection implements KubeConnection {
   }
 
   /** Sends the request until it has an answer that repeating would not improve. */
-  async #exchange(request: KubeRequest, { signal, deadline }: Limit): Promise<Answer> {
+  async #exchange<Body>(
+    request: KubeRequest,
+    limit: Limit,
+    send: Send<Body>,
+    discard?: (body: Body) => Promise<void>,
+  ): Promise<Answer<Body>> {
     let refreshed = false;
     let reconnected = false;
     let throttled = 0;
 
     for (;;) {
-      signal.throwIfAborted();
+      limit.throwIfEnded();
       const credential =
-        this.#credentials.fresh() ?? (await untilAborted(this.#credentials.reload(), signal));
+        this.#credentials.fresh() ?? (await limit.wait(this.#credentials.reload()));
       if (this.#closed) throw new Error('the connection is closed');
       this.server = withoutUserInfo(credential.server);
       const dispatcher = this.#sockets.dispatcherFor(credential);
 
-      let answer: Answer;
+      let answer: Answer<Body>;
       try {
-        const sending = dispatcher.request(wireRequest(request, credential, signal));
-        // undici heeds the signal only once it has a socket.
-        answer = await untilAborted(sending, signal);
+        answer = await send(dispatcher, wireRequest(request, credential), limit);
       } catch (error) {
         if (!isSocketReset(error)) throw error;
         // Whatever killed this socket has probably killed its neighbours.
@@ -97,16 +97,16 @@ export class PooledConnection implements KubeConnection {
       if (answer.statusCode === 401 && !refreshed) {
         refreshed = true;
         this.#credentials.refuse(credential);
-        await answer.body.dump();
+        await discard?.(answer.body);
         continue;
       }
       if (answer.statusCode !== 429) return answer;
 
       const wait = retryAfterMs(answer.headers['retry-after'], request);
-      if (wait === undefined || Date.now() + wait >= deadline) return answer;
+      if (wait === undefined || Date.now() + wait >= limit.deadline) return answer;
       if (++throttled > MAX_THROTTLED_RETRIES) return answer;
-      await answer.body.dump();
-      await sleep(wait, signal);
+      await discard?.(answer.body);
+      await sleep(wait, limit.signal);
     }
   }
 
@@ -124,47 +124,6 @@ export class PooledConnection implements KubeConnection {
   }
 }
 
-function wireRequest(
-  { method, path, query, body, contentType, accept }: KubeRequest,
-  credential: Credential,
-  signal: AbortSignal,
-): Dispatcher.RequestOptions {
-  const { origin, pathname } = new URL(credential.server);
-  const search = query ? new URLSearchParams(query).toString() : '';
-  const headers = identityHeaders(credential);
-  headers.accept = accept ?? 'application/json';
-  headers['accept-encoding'] = 'identity';
-  // The API server takes its default field manager from here.
-  headers['user-agent'] = 'kubewake';
-  if (body !== undefined) headers['content-type'] = contentType ?? 'application/json';
-  return {
-    origin,
-    method,
-    path: `${pathname.replace(/\/+$/, '')}${path}${search && `?${search}`}`,
-    headers,
-    body: body === undefined ? undefined : jsonOf(body),
-    signal,
-  };
-}
-
-async function bodyOf({ headers, body }: Answer): Promise<unknown> {
-  const text = await body.text();
-  if (!headers['content-type']?.includes('json')) return text;
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
-
 function withoutUserInfo(url: string): string {
   return url.replace(/\/\/[^/]*@/, '//');
-}
-
-/** An apply's body is parsed as YAML, which refuses or folds some characters that JSON leaves bare. */
-function jsonOf(body: unknown): string {
-  return JSON.stringify(body).replace(
-    /[\u007f-\u009f\u2028\u2029\ufffe\uffff]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
 }

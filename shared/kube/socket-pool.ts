@@ -1,5 +1,5 @@
 import { isIP } from 'node:net';
-import { type ConnectionOptions, checkServerIdentity } from 'node:tls';
+import { type ConnectionOptions, checkServerIdentity, createSecureContext } from 'node:tls';
 import { type Dispatcher, Pool, ProxyAgent } from 'undici';
 import { jsonEqual } from '../base/json.ts';
 import type { Clock } from '../base/time.ts';
@@ -76,7 +76,10 @@ function openDispatcher(credential: Credential): Dispatcher {
 }
 
 function tlsOptions({ ca, serverName, skipTlsVerify, clientCertificate }: Credential) {
-  const options: Omit<ConnectionOptions, 'port'> = { ca, ...clientCertificate };
+  const options: Omit<ConnectionOptions, 'port'> = {
+    // Made once: each socket would otherwise parse the certificates again.
+    secureContext: createSecureContext({ ca, ...clientCertificate }),
+  };
   if (skipTlsVerify) options.rejectUnauthorized = false;
   if (serverName) {
     options.checkServerIdentity = (_host, cert) => checkServerIdentity(serverName, cert);

@@ -1,5 +1,5 @@
 import { messageOf } from '../base/errors.ts';
-import { isJsonObject, type JsonObject } from '../base/json.ts';
+import { cloneJson, isJsonObject, type JsonObject } from '../base/json.ts';
 import type { Logger } from '../base/log.ts';
 import { toMilliseconds } from '../base/time.ts';
 import type { InstalledReconciler } from '../config/installation.ts';
@@ -26,7 +26,7 @@ export interface RunScope {
 
 /** A copy for the reconciler to keep or change as it likes. */
 export function currentObject(scope: RunScope, own: OwnObject): KubeObject {
-  return readObject(scope.reconciler.definition.for, structuredClone(own.stored));
+  return readObject(scope.reconciler.definition.for, cloneJson(own.stored));
 }
 
 export function createContext(scope: RunScope, clusters: RunClusters, own: OwnObject): Context {

@@ -1,5 +1,6 @@
 import { envelopeOf } from '../../events/index.ts';
 import { Database, IN_MEMORY } from '../../shared/backend/local/database.ts';
+import { groupCommit } from '../../shared/backend/local/group-commit.ts';
 import { LocalRunRecords } from '../../shared/backend/local/run-records.ts';
 import { matchesPattern } from '../../shared/backend/pattern.ts';
 import { silentLogger } from '../../shared/base/log.ts';
@@ -77,7 +78,7 @@ export async function simulate(
   const time = new VirtualTime(seed);
   const faults = new Faults(time, enabled);
   const cluster = new Cluster(faults);
-  const records = new LocalRunRecords(database);
+  const records = new LocalRunRecords(database, groupCommit(database));
   const reconciler = reconcilerFor(faults);
   const pattern = eventPatternOf(reconciler);
   const checkpoints = new Map();

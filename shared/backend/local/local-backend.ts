@@ -6,6 +6,7 @@ import { keyOf } from '../../kube/object.ts';
 import { type EventPattern, matchesPattern } from '../pattern.ts';
 import type { Backend, Checkpoints, Pauses } from '../ports.ts';
 import { Database, IN_MEMORY } from './database.ts';
+import { groupCommit } from './group-commit.ts';
 import { LocalHistory } from './history.ts';
 import { pruneHistory } from './prune.ts';
 import { LocalQueues } from './queues.ts';
@@ -40,7 +41,8 @@ export function openLocalBackend({
   clock = systemClock,
 }: LocalBackendOptions): LocalBackend {
   const database = new Database(directory === undefined ? IN_MEMORY : databaseFile(directory));
-  const runRecords = new LocalRunRecords(database);
+  const commit = groupCommit(database);
+  const runRecords = new LocalRunRecords(database, commit);
   const queues = new LocalQueues(database, clock, () => runRecords.latestStart());
   const history = new LocalHistory(database);
 
@@ -57,7 +59,7 @@ export function openLocalBackend({
   };
 
   return {
-    bus: { publish: async (events) => database.transaction(() => events.forEach(route)) },
+    bus: { publish: (events) => commit(() => events.forEach(route)) },
     queues,
     runRecords,
     history,

@@ -10,46 +10,44 @@ import {
   type RunResult,
 } from '../run-record.ts';
 import type { Database } from './database.ts';
+import type { Commit } from './group-commit.ts';
 
-/** Each step is atomic because only the one runner writes records, and SQLite calls do not yield. */
+/** Each step is atomic, as it reads and writes within one transaction. */
 export class LocalRunRecords implements RunRecords {
   readonly #database: Database;
+  readonly #commit: Commit;
   #latestStart: number | undefined;
 
-  constructor(database: Database) {
+  constructor(database: Database, commit: Commit) {
     this.#database = database;
+    this.#commit = commit;
   }
 
-  async claim(reconciler: string, key: ObjectRef, claim: Claim): Promise<RunRecord> {
-    const record = this.#read(reconciler, key);
-    if (!canClaim(record, claim)) return record;
+  claim(reconciler: string, key: ObjectRef, claim: Claim): Promise<RunRecord> {
+    return this.#commit(() => {
+      const record = this.#read(reconciler, key);
+      if (!canClaim(record, claim)) return record;
 
-    const { lease } = claim;
-    this.#latestStart = Math.max(this.latestStart(), lease.startedAt);
-    const tookOver = record.lease !== undefined;
-    return this.#write(reconciler, { ...record, run: record.run + 1, lease, tookOver });
+      const { lease } = claim;
+      this.#latestStart = Math.max(this.latestStart(), lease.startedAt);
+      const tookOver = record.lease !== undefined;
+      return this.#write(reconciler, { ...record, run: record.run + 1, lease, tookOver });
+    });
   }
 
-  async markQueued(reconciler: string, key: ObjectRef, run: number): Promise<void> {
-    const record = this.#read(reconciler, key);
-    if (record.run === run) this.#write(reconciler, { ...record, queued: run });
+  markQueued(reconciler: string, key: ObjectRef, run: number): Promise<void> {
+    return this.#commit(() => {
+      const record = this.#read(reconciler, key);
+      if (record.run === run) this.#write(reconciler, { ...record, queued: run });
+    });
   }
 
-  async release(
-    reconciler: string,
-    key: ObjectRef,
-    lease: Lease,
-    result: RunResult,
-  ): Promise<void> {
-    const { run, queued, lease: held } = this.#read(reconciler, key);
-    if (held?.token !== lease.token) return;
-    this.#write(reconciler, {
-      key,
-      run,
-      queued,
-      done: run,
-      doneStartedAt: lease.startedAt,
-      ...result,
+  release(reconciler: string, key: ObjectRef, lease: Lease, result: RunResult): Promise<void> {
+    return this.#commit(() => {
+      const { run, queued, lease: held } = this.#read(reconciler, key);
+      if (held?.token !== lease.token) return;
+      const doneStartedAt = lease.startedAt;
+      this.#write(reconciler, { key, run, queued, done: run, doneStartedAt, ...result });
     });
   }
 

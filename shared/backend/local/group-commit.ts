@@ -1,0 +1,50 @@
+import type { Database } from './database.ts';
+
+/** Does the work in a transaction, and resolves once that is committed. */
+export type Commit = <Result>(work: () => Result) => Promise<Result>;
+
+interface Write {
+  work(): void;
+  committed(): void;
+  failed(error: unknown): void;
+}
+
+/**
+ * Puts the writes of one turn of the event loop into one transaction, in order: a commit costs
+ * several times as much as a small write. Work may be done twice, the first time rolled back.
+ */
+export function groupCommit(database: Database): Commit {
+  let waiting: Write[] = [];
+
+  const commit = (writes: readonly Write[]): void => {
+    try {
+      database.transaction(() => {
+        for (const write of writes) write.work();
+      });
+    } catch (error) {
+      // On a nearly full disk, a large write must not take a release down with it.
+      for (const write of writes) writes.length > 1 ? commit([write]) : write.failed(error);
+      return;
+    }
+    for (const write of writes) write.committed();
+  };
+
+  const flush = (): void => {
+    const writes = waiting;
+    waiting = [];
+    commit(writes);
+  };
+
+  return <Result>(work: () => Result) =>
+    new Promise<Result>((resolve, failed) => {
+      let result: Result;
+      const write: Write = {
+        work() {
+          result = work();
+        },
+        committed: () => resolve(result),
+        failed,
+      };
+      if (waiting.push(write) === 1) setImmediate(flush);
+    });
+}

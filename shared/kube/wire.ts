@@ -1,0 +1,114 @@
+import type { Dispatcher } from 'undici';
+import type { KubeRequest } from './connection.ts';
+import { type Credential, identityHeaders } from './credential.ts';
+import type { Limit } from './limit.ts';
+
+export interface Answer<Body> {
+  statusCode: number;
+  headers: Record<string, string | string[] | undefined>;
+  body: Body;
+}
+
+/** Sends a request once. */
+export type Send<Body> = (
+  dispatcher: Dispatcher,
+  request: Dispatcher.RequestOptions,
+  limit: Limit,
+) => Promise<Answer<Body>>;
+
+/** What every request under one credential shares. */
+interface Target {
+  origin: string;
+  prefix: string;
+  headers: Record<string, string | string[]>;
+}
+
+const targets = new WeakMap<Credential, Target>();
+
+export function wireRequest(
+  { method, path, query, body, contentType, accept }: KubeRequest,
+  credential: Credential,
+): Dispatcher.RequestOptions {
+  const target = targets.get(credential) ?? targetOf(credential);
+  const search = query ? new URLSearchParams(query).toString() : '';
+  const headers: Target['headers'] = { ...target.headers, accept: accept ?? 'application/json' };
+  if (body !== undefined) headers['content-type'] = contentType ?? 'application/json';
+  return {
+    origin: target.origin,
+    method,
+    path: `${target.prefix}${path}${search && `?${search}`}`,
+    headers,
+    body: body === undefined ? undefined : jsonOf(body),
+  };
+}
+
+/** Answers once the headers have come. */
+export const sendForStream: Send<Dispatcher.ResponseData['body']> = (dispatcher, request, limit) =>
+  // undici heeds the signal only once it has a socket.
+  limit.wait(dispatcher.request({ ...request, signal: limit.signal }));
+
+/** Answers with the whole body. It builds no stream, which would cost more than a short answer. */
+export const sendForText: Send<string> = (dispatcher, request, limit) => {
+  const { promise, resolve, reject } = Promise.withResolvers<Answer<string>>();
+  const answer: Answer<string> = { statusCode: 0, headers: {}, body: '' };
+  const chunks: Buffer[] = [];
+  let sending: Dispatcher.DispatchController | undefined;
+  let cancelled = false;
+
+  const cancel = (): void => {
+    cancelled = true;
+    sending?.abort(new Error('the request was cancelled'));
+  };
+
+  dispatcher.dispatch(request, {
+    onRequestStart(controller) {
+      sending = controller;
+      // It was still waiting for a socket, and must not be sent after its caller has given up.
+      if (cancelled) cancel();
+    },
+    onResponseStart(_, statusCode, headers) {
+      answer.statusCode = statusCode;
+      answer.headers = headers;
+    },
+    onResponseData: (_, chunk) => void chunks.push(chunk),
+    onResponseEnd() {
+      sending = undefined;
+      answer.body = Buffer.concat(chunks).toString();
+      // undici frees the socket a turn later. A request made before then would open another.
+      queueMicrotask(() => setImmediate(resolve, answer));
+    },
+    onResponseError: (_, error) => reject(error),
+  });
+  return limit.wait(promise, cancel);
+};
+
+/** Parsed if it is JSON, else the text. */
+export function bodyOf({ headers, body }: Answer<string>): unknown {
+  if (!headers['content-type']?.includes('json')) return body;
+  try {
+    return JSON.parse(body);
+  } catch {
+    return body;
+  }
+}
+
+function targetOf(credential: Credential): Target {
+  const { origin, pathname } = new URL(credential.server);
+  const headers = {
+    ...identityHeaders(credential),
+    'accept-encoding': 'identity',
+    // The API server takes its default field manager from here.
+    'user-agent': 'kubewake',
+  };
+  const target = { origin, prefix: pathname.replace(/\/+$/, ''), headers };
+  targets.set(credential, target);
+  return target;
+}
+
+/** An apply's body is parsed as YAML, which refuses or folds some characters that JSON leaves bare. */
+function jsonOf(body: unknown): string {
+  return JSON.stringify(body).replace(
+    /[\u007f-\u009f\u2028\u2029\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
