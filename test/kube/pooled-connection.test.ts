@@ -70,7 +70,7 @@ describe('a request', () => {
     const { signal } = new AbortController();
     for (let count = 0; count < 30; count++) await connection.request(GET, signal);
 
-    expect(sockets()).toBeLessThanOrEqual(2);
+    expect(sockets()).toBe(1);
     expect(getEventListeners(signal, 'abort')).toEqual([]);
   });
 
@@ -89,6 +89,30 @@ describe('a request', () => {
     await expect(connection.request({ ...GET, timeoutMs: 200 })).rejects.toThrow(
       `${server}: no answer within 200ms`,
     );
+  });
+
+  it('is never sent if its caller gave up while it waited for a socket', async () => {
+    const { connection, requests } = await serve();
+    await connection.request(GET);
+
+    const caller = new AbortController();
+    const abandoned = connection.request(
+      { method: 'POST', path: '/late', body: {} },
+      caller.signal,
+    );
+    caller.abort(new Error('too late'));
+    await expect(abandoned).rejects.toThrow('too late');
+
+    for (let count = 0; count < 3; count++) await connection.request(GET);
+    expect(requests.map(({ url }) => url)).not.toContain('/late');
+  });
+
+  it('decodes a character that is split between two chunks', async () => {
+    const bytes = Buffer.from('é');
+    const { connection } = await serve((response) =>
+      response.write(bytes.subarray(0, 1), () => response.end(bytes.subarray(1))),
+    );
+    expect((await connection.request(GET)).body).toBe('é');
   });
 
   it('times out on a credential that never comes', async () => {

@@ -3,6 +3,9 @@ import type { Database } from './database.ts';
 /** Does the work in a transaction, and resolves once that is committed. */
 export type Commit = <Result>(work: () => Result) => Promise<Result>;
 
+/** Runs then start in waves, whose requests also cost the API server less. */
+const BACKLOG_WAIT_MS = 5;
+
 interface Write {
   work(): void;
   committed(): void;
@@ -11,9 +14,10 @@ interface Write {
 
 /**
  * Puts the writes of one turn of the event loop into one transaction, in order: a commit costs
- * several times as much as a small write. Work may be done twice, the first time rolled back.
+ * several times as much as a small write. Under a backlog it waits a little for more of them. Work
+ * may be done twice, the first time rolled back.
  */
-export function groupCommit(database: Database): Commit {
+export function groupCommit(database: Database, hasBacklog = (): boolean => false): Commit {
   let waiting: Write[] = [];
 
   const commit = (writes: readonly Write[]): void => {
@@ -45,6 +49,8 @@ export function groupCommit(database: Database): Commit {
         committed: () => resolve(result),
         failed,
       };
-      if (waiting.push(write) === 1) setImmediate(flush);
+      if (waiting.push(write) > 1) return;
+      if (hasBacklog()) setTimeout(flush, BACKLOG_WAIT_MS);
+      else setImmediate(flush);
     });
 }

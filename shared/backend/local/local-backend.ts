@@ -41,9 +41,9 @@ export function openLocalBackend({
   clock = systemClock,
 }: LocalBackendOptions): LocalBackend {
   const database = new Database(directory === undefined ? IN_MEMORY : databaseFile(directory));
-  const commit = groupCommit(database);
+  const commit = groupCommit(database, () => queues.hasBacklog);
   const runRecords = new LocalRunRecords(database, commit);
-  const queues = new LocalQueues(database, clock, () => runRecords.latestStart());
+  const queues: LocalQueues = new LocalQueues(database, clock, () => runRecords.latestStart());
   const history = new LocalHistory(database);
 
   const route = (event: BusEvent): void => {

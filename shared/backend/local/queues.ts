@@ -11,12 +11,14 @@ export interface QueuedMessage {
 }
 
 const REDELIVERY_MS = 1_000;
+const BACKLOG_MESSAGES = 100;
 
 /** Queues in SQLite. They emit `message`, with the queue's name, when this process adds one. */
 export class LocalQueues extends EventEmitter<{ message: [queue: string] }> implements Queues {
   readonly #database: Database;
   readonly #clock: Clock;
   readonly #latestRunStart: () => number;
+  #taken = 0;
 
   constructor(database: Database, clock: Clock, latestRunStart: () => number) {
     super();
@@ -24,6 +26,11 @@ export class LocalQueues extends EventEmitter<{ message: [queue: string] }> impl
     this.#database = database;
     this.#clock = clock;
     this.#latestRunStart = latestRunStart;
+  }
+
+  /** So many messages are being worked on that throughput matters more than a few milliseconds. */
+  get hasBacklog(): boolean {
+    return this.#taken >= BACKLOG_MESSAGES;
   }
 
   async send(queue: string, followUps: readonly FollowUp[]): Promise<void> {
@@ -70,7 +77,7 @@ export class LocalQueues extends EventEmitter<{ message: [queue: string] }> impl
   take(queue: string, limit: number): QueuedMessage[] {
     const now = this.#clock.now();
     if ((this.nextDueAt(queue) ?? Number.POSITIVE_INFINITY) > now) return [];
-    return this.#database.all<QueuedMessage>(
+    const messages = this.#database.all<QueuedMessage>(
       `UPDATE messages SET taken = 1 WHERE id IN (
          SELECT id FROM messages WHERE queue = ? AND taken = 0 AND due_at <= ?
          ORDER BY due_at, id LIMIT ?
@@ -79,6 +86,8 @@ export class LocalQueues extends EventEmitter<{ message: [queue: string] }> impl
       now,
       limit,
     );
+    this.#taken += messages.length;
+    return messages;
   }
 
   /** Deletes the taken messages, except the failed ones, which come again shortly. */
@@ -92,6 +101,7 @@ export class LocalQueues extends EventEmitter<{ message: [queue: string] }> impl
       const sql = `UPDATE messages SET taken = 0, due_at = ? WHERE ${listed}`;
       this.#database.run(sql, this.#clock.now() + REDELIVERY_MS, JSON.stringify(failedIds));
     });
+    this.#taken -= taken.length;
   }
 
   nextDueAt(queue: string): number | undefined {
@@ -102,5 +112,6 @@ export class LocalQueues extends EventEmitter<{ message: [queue: string] }> impl
   /** For a new runner: whoever took these is dead. */
   returnTaken(): void {
     this.#database.run('UPDATE messages SET taken = 0 WHERE taken = 1');
+    this.#taken = 0;
   }
 }
