@@ -9,7 +9,7 @@ export interface Unwrapped {
   /** From the outermost wrapper to the core. */
   layers: Layer[];
   core: Layer;
-  /** The `.meta()` of each layer, from the core outwards. */
+  /** Each `.meta()` of each layer, from the core outwards. */
   metas: JsonObject[];
 }
 
@@ -17,15 +17,20 @@ export function unwrap(schema: z.core.$ZodType): Unwrapped {
   // zod's documented way to walk a schema: each one is a member of this union.
   const layer = schema as Layer;
   const { def } = layer._zod;
-  const meta = z.globalRegistry.get(layer) ?? {};
 
   let inner: z.core.$ZodType | undefined;
   if (def.type === 'lazy') inner = def.getter();
   else if ('innerType' in def) inner = def.innerType;
-  if (!inner) return { layers: [layer], core: layer, metas: [meta] };
+  if (!inner) return { layers: [layer], core: layer, metas: metasOf(layer) };
 
   const { layers, core, metas } = unwrap(inner);
-  return { layers: [layer, ...layers], core, metas: [...metas, meta] };
+  return { layers: [layer, ...layers], core, metas: [...metas, ...metasOf(layer)] };
+}
+
+/** A later `.meta()` hides the same key of an earlier one, which only the schema it cloned still has. */
+function metasOf(schema: z.core.$ZodType): JsonObject[] {
+  const { parent } = schema._zod;
+  return [...(parent ? metasOf(parent) : []), z.globalRegistry.get(schema) ?? {}];
 }
 
 /** Whether an object's key of this schema may be left out. */

@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import * as z from 'zod';
 import { UserError } from '../../shared/base/errors.ts';
 import { crdOf } from '../../shared/deploy/crd.ts';
+import { crdManifests } from '../../shared/deploy/crd-manifests.ts';
 import { defineResource, Pod } from '../../shared/index.ts';
 
 const crdWith = (definition) =>
@@ -88,6 +89,26 @@ describe('crdOf', () => {
     expect(attempt).toThrow(/^Policy: spec\.rules\[\]\.field/);
     expect(attempt).toThrow(`a CRD cannot express ${what}`);
     expect(attempt).toThrow(wayOut);
+  });
+
+  it('keeps the rules of each `.meta()` on one schema', () => {
+    const rules = [{ rule: "self != 'x'" }, { rule: 'self == oldSelf' }];
+    const field = z
+      .string()
+      .refine((text) => text !== 'x')
+      .meta({ 'x-kubernetes-validations': [rules[0]] })
+      .meta({ 'x-kubernetes-validations': [rules[1]] });
+    expect(schemaOf(field)['x-kubernetes-validations']).toEqual(rules);
+  });
+
+  it('refuses two versions of one kind, instead of dropping one', () => {
+    const resources = ['v1alpha1', 'v1'].map((version) =>
+      defineResource({ group: 'example.com', version, kind: 'Policy' }),
+    );
+    const operators = [{ operator: { resources }, reconcilers: [{}] }];
+    expect(() => crdManifests({ operators })).toThrow(
+      'policies.example.com is listed in `resources` as both v1alpha1 and v1',
+    );
   });
 
   it('does not take escaped text for a feature that RE2 lacks', () => {
