@@ -23,6 +23,7 @@ const List = z.object({
   ),
 });
 type Item = z.infer<typeof List>['items'][number];
+type Entry = [name: string, value: unknown];
 
 const VOLATILE_FIELDS = new Set(['managedFields', 'resourceVersion', 'clusterIP', 'clusterIPs']);
 const VOLATILE_TEXT: [RegExp, string][] = [
@@ -43,7 +44,7 @@ export async function readEndState(
   clusters: Readonly<Record<string, TestCluster>>,
   collections: Iterable<string>,
 ): Promise<EndState> {
-  const state: EndState = new Map();
+  const entries: Entry[] = [];
 
   const read = async (cluster: string, { controlPlane }: TestCluster, path: string) => {
     const response = await controlPlane.connection.request({ method: 'GET', path });
@@ -55,7 +56,7 @@ export async function readEndState(
     const kind = list.kind.replace(/List$/, '');
     const place = cluster === 'default' ? '' : ` in ${cluster}`;
     for (const object of list.items) {
-      state.set(`${kind} ${keyOf(object.metadata)}${place}`, normalised(kind, object));
+      entries.push([`${kind} ${keyOf(object.metadata)}${place}`, normalised(kind, object)]);
     }
   };
   await Promise.all(
@@ -63,7 +64,14 @@ export async function readEndState(
       Object.entries(clusters).map(([name, cluster]) => read(name, cluster, path)),
     ),
   );
-  return state;
+  return new Map(steadyEntries(entries));
+}
+
+/** JSON data with a mark for each uid and time, in its keys too. */
+export function steady(value: unknown): unknown {
+  if (typeof value === 'string') return steadyText(value);
+  if (Array.isArray(value)) return value.map(steady);
+  return isJsonObject(value) ? Object.fromEntries(steadyEntries(Object.entries(value))) : value;
 }
 
 /** One line for each field that differs, such as `ConfigMap default/a data.n: "1" → "2"`. */
@@ -91,9 +99,23 @@ function normalised(kind: string, { metadata, ...body }: Item): unknown {
     if (key === 'conditions' && Array.isArray(value)) {
       return value.toSorted((a, b) => String(a?.type).localeCompare(String(b?.type)));
     }
-    if (typeof value !== 'string') return value;
-    return VOLATILE_TEXT.reduce((text, [pattern, mark]) => text.replace(pattern, mark), value);
+    return value;
   });
+}
+
+/** Names that become equal are numbered, so that a second object under a new uid still shows. */
+function steadyEntries(entries: readonly Entry[]): Entry[] {
+  const byName = Map.groupBy(entries, ([name]) => steadyText(name));
+  return [...byName].flatMap(([name, namesakes]) =>
+    namesakes
+      .map(([, value]) => steady(value))
+      .sort((a, b) => JSON.stringify(a).localeCompare(JSON.stringify(b)))
+      .map((value, index): Entry => [index === 0 ? name : `${name} (${index + 1})`, value]),
+  );
+}
+
+function steadyText(text: string): string {
+  return VOLATILE_TEXT.reduce((result, [pattern, mark]) => result.replace(pattern, mark), text);
 }
 
 function digestOf(secret: unknown): string {

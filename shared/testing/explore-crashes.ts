@@ -1,6 +1,6 @@
 import { messageOf } from '../base/errors.ts';
 import { type CrashPoint, WriteTrail } from './crash-points.ts';
-import { collectionOf, differences, type EndState, readEndState } from './end-state.ts';
+import { collectionOf, differences, type EndState, readEndState, steady } from './end-state.ts';
 import { Harness } from './harness.ts';
 import type { TestOperator } from './test-operator.ts';
 
@@ -70,6 +70,11 @@ export async function exploreCrashes<Fixture extends { operator: TestOperator }>
     }
     report[crashed.trail.hasCrashed ? 'survived' : 'unreached'].push(point.name);
   }
+  if (report.survived.length === 0) {
+    throw new Error(
+      'no play got to its crash point, so nothing was tried: give the reconciled objects the same names in every play',
+    );
+  }
   return report;
 }
 
@@ -98,7 +103,7 @@ async function playOnce<Fixture extends { operator: TestOperator }>(
   for (const path of trail.kubeWrites.flatMap(collectionOf)) collections.add(path);
   const state = await readEndState(operator.clusters, collections);
   // A copy, since the caller may use the same objects in the next play.
-  state.set('outside', JSON.parse(JSON.stringify(outside ?? null, withCollections)));
+  state.set('outside', steady(JSON.parse(JSON.stringify(outside ?? null, withCollections))));
   return { trail, state };
 }
 

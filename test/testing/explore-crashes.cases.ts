@@ -5,12 +5,12 @@ import { FINALIZER, inDefault, Widget, widget, widgetOperator } from '../support
 
 export function explorerCases(clusterOf) {
   /** Explores the creation of Widgets. `define` gets a list that stands for the outside world. */
-  const explore = (define, { names = ['a'], ...rest } = {}) =>
+  const explore = (define, { names = () => ['a'], ...rest } = {}) =>
     exploreCrashes({
       async setUp() {
         const cluster = clusterOf();
         await cluster.reset();
-        await cluster.apply(...names.map((name) => widget(name)));
+        await cluster.apply(...names().map((name) => widget(name)));
         const servers = [];
         const operator = await testOperator(widgetOperator(define(servers)), {
           cluster,
@@ -53,7 +53,7 @@ export function explorerCases(clusterOf) {
   });
 
   it('recovers the batch-mates that die in the same process', async () => {
-    const { survived, unreached } = await explore(idempotent, { names: ['a', 'b'] });
+    const { survived, unreached } = await explore(idempotent, { names: () => ['a', 'b'] });
     expect([survived.length >= 6, unreached]).toEqual([true, []]);
   });
 
@@ -74,6 +74,30 @@ export function explorerCases(clusterOf) {
     await expect(explore(define)).rejects.toThrow(
       /crash after create ConfigMap default\/part-0 .*\n {2}ConfigMap default\/part-1: extra\n/,
     );
+  });
+
+  it('passes children and servers that are named after a uid', async () => {
+    const define = (servers) => ({
+      async reconcile({ metadata: { uid } }, ctx) {
+        await ctx.effect('rent', uid, () => servers.includes(uid) || servers.push(uid));
+        await ctx.kube.ensure(ConfigMap, { metadata: inDefault(`of-${uid}`) });
+      },
+    });
+    expect((await explore(define)).survived).toHaveLength(3);
+  });
+
+  it('catches a second child under another random uid', async () => {
+    const define = () =>
+      once(async (ctx) => {
+        const id = await ctx.effect('draw', null, () => crypto.randomUUID(), { readOnly: true });
+        await ctx.kube.create(ConfigMap, { metadata: inDefault(`of-${id}`) });
+      });
+    await expect(explore(define)).rejects.toThrow('ConfigMap default/of-<uid> (2): extra');
+  });
+
+  it('refuses an exploration in which no play crashes', async () => {
+    const names = () => [crypto.randomUUID()];
+    await expect(explore(idempotent, { names })).rejects.toThrow('nothing was tried');
   });
 
   it('catches work that a status written too early hides', async () => {
