@@ -35,7 +35,8 @@ const scratch = mkdtempSync(join(tmpdir(), 'kubewake-bench-'));
 const { signal } = new AbortController();
 const ctx: Pick<Context, 'effect' | 'signal' | 'timeLeft'> = {
   signal,
-  effect: async (_name, _input, perform) => perform(signal),
+  effect: async (_name, _input, perform) =>
+    JSON.parse(JSON.stringify((await perform(signal)) ?? null)),
   timeLeft: () => Number.POSITIVE_INFINITY,
 };
 const host = new Host(

@@ -1,8 +1,8 @@
-export type { ObjectRef, Section } from '../events/index.ts';
+export type { ObjectRef, Owner, Section } from '../events/index.ts';
 export { decodeBase64, encodeBase64 } from './base/base64.ts';
 export { mapConcurrently } from './base/concurrency.ts';
 export { messageOf } from './base/errors.ts';
-export { isJsonObject, jsonEqual } from './base/json.ts';
+export { isJsonObject, type Jsonified, type JsonObject, jsonEqual } from './base/json.ts';
 export type { Logger } from './base/log.ts';
 export { type Duration, timestamp } from './base/time.ts';
 export { durationOption, pathOption, type SecretRef, secretOption } from './config/options.ts';
@@ -25,28 +25,46 @@ export type {
   KubeReader,
   ListOptions,
   PatchOptions,
+  PathOptions,
 } from './kube/kube.ts';
 export {
   type Draft,
+  type DraftMetadata,
+  findOwner,
   type KubeObject,
+  type Metadata,
   type OwnerReference,
   ownerReference,
   refOf,
   type Target,
 } from './kube/object.ts';
 export { parseQuantity } from './kube/quantity.ts';
-export { type DraftOf, defineResource, type ObjectOf, type Resource } from './kube/resource.ts';
-export type { MergePatch } from './kube/resource-types.ts';
+export {
+  type DraftOf,
+  defineResource,
+  type ObjectOf,
+  type Resource,
+  type ResourceDefinition,
+} from './kube/resource.ts';
+export type { MergePatch, ReadShape, WriteShape } from './kube/resource-types.ts';
 export {
   formatSelector,
+  type LabelRequirement,
   type LabelSelector,
+  labelSelectorSchema,
   matchesSelector,
   selectorProblem,
 } from './kube/selector.ts';
 export { programPath } from './programs/program-path.ts';
 export type { Context, EffectOptions, FetchOptions, ReadContext } from './reconcile/context.ts';
 export { defineOperator, type Operator } from './reconcile/operator.ts';
-export { allow, type IamStatement, type Permission } from './reconcile/permissions.ts';
+export {
+  allow,
+  type IamStatement,
+  type Permission,
+  type PermissionScope,
+  type Verb,
+} from './reconcile/permissions.ts';
 export { defineReconciler, type Reconciler } from './reconcile/reconciler.ts';
 export {
   type ReconcileResult,
@@ -54,4 +72,11 @@ export {
   requeueAfter,
   TerminalError,
 } from './reconcile/results.ts';
-export { type Change, type Mapper, mapped, owned, type Trigger } from './reconcile/triggers.ts';
+export {
+  type Change,
+  type Mapper,
+  mapped,
+  owned,
+  type Trigger,
+  type TriggerOptions,
+} from './reconcile/triggers.ts';

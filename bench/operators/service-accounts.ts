@@ -19,7 +19,6 @@ const serviceAccounts = defineReconciler({
   permissions: [allow(ServiceAccount, 'get', 'create', 'update')],
 
   async reconcile({ metadata }, ctx) {
-    if (metadata.deletionTimestamp) return;
     await ctx.kube.ensure(ServiceAccount, {
       metadata: { namespace: metadata.name, name: 'default' },
     });

@@ -1,10 +1,12 @@
 import {
+  AlreadyExistsError,
   allow,
   type Change,
   type Context,
   defineReconciler,
   mapped,
   matchesSelector,
+  messageOf,
   Namespace,
   type ObjectOf,
   owned,
@@ -33,15 +35,23 @@ export const secretCopierHandler = defineReconciler({
   ],
   async reconcile(share, ctx) {
     const wanted = await wantedNamespaces(share, ctx);
-    await prune(share, wanted, ctx);
-
-    // The remaining copies stay as they are: some tools rotate a Secret by deleting it first.
     const source = await ctx.kube.find(Secret, share.spec.source);
+    await prune(share, source, wanted, ctx);
     if (!source) return report(share, ctx, 'SourceMissing', 'The source Secret does not exist');
 
+    // One namespace's refusal must not keep a rotation from the others.
     const taken: string[] = [];
+    const refusals: string[] = [];
     for (const namespace of wanted) {
-      if (!(await copy(share, source, namespace, ctx))) taken.push(namespace);
+      await copy(share, source, namespace, ctx).catch((error: unknown) => {
+        if (error instanceof AlreadyExistsError) taken.push(namespace);
+        else refusals.push(`${namespace}: ${messageOf(error)}`);
+      });
+    }
+
+    if (refusals.length > 0) {
+      await report(share, ctx, 'CopyFailed', refusals.join('; '));
+      throw new Error(`cannot copy to ${refusals.join('; ')}`);
     }
     if (taken.length === 0) return report(share, ctx, 'Copied', 'Every copy is current');
     return report(share, ctx, 'NameTaken', `Another Secret has the name in ${taken.join(', ')}`);
@@ -75,36 +85,38 @@ function copiesOf(share: SharedSecret, ctx: Context) {
   return ctx.kube.list(Secret, { selector: { matchLabels: { [COPY_OF]: share.metadata.uid } } });
 }
 
-async function prune(share: SharedSecret, wanted: string[], ctx: Context): Promise<void> {
-  const { source } = share.spec;
+async function prune(
+  share: SharedSecret,
+  source: ObjectOf<typeof Secret> | undefined,
+  wanted: string[],
+  ctx: Context,
+): Promise<void> {
   // The spec may have been changed to name one of the copies as the source.
-  const kept = [...wanted, source.namespace];
+  const kept = [...wanted, share.spec.source.namespace];
   for (const copy of await copiesOf(share, ctx)) {
     const { namespace = '', name } = copy.metadata;
-    if (name !== source.name || !kept.includes(namespace)) await ctx.kube.delete(Secret, copy);
+    // Without a source, copies stay: its name may be mistyped, or a tool rotates it by deleting it.
+    const isReplaced = source !== undefined && name !== source.metadata.name;
+    if (isReplaced || !kept.includes(namespace)) await ctx.kube.delete(Secret, copy);
   }
 }
 
-/** False if the name belongs to a Secret that is not ours, which is left alone. */
+/** `ensure` refuses to touch a Secret of that name that is not this share's. */
 async function copy(
   share: SharedSecret,
   { metadata: { name }, type, data = {} }: ObjectOf<typeof Secret>,
   namespace: string,
   ctx: Context,
-): Promise<boolean> {
-  const existing = await ctx.kube.find(Secret, { namespace, name });
-  if (existing && existing.metadata.labels?.[COPY_OF] !== share.metadata.uid) return false;
-
+): Promise<void> {
   const labels = { [COPY_OF]: share.metadata.uid };
   const metadata = { namespace, name, labels, ownerReferences: [ownerReference(share)] };
   await ctx.kube.ensure(Secret, { metadata, type, data }, { immutable: ['type'] });
-  return true;
 }
 
 async function report(
   share: SharedSecret,
   ctx: Context<SharedSecret>,
-  reason: 'Copied' | 'NameTaken' | 'SourceMissing',
+  reason: 'Copied' | 'CopyFailed' | 'NameTaken' | 'SourceMissing',
   message: string,
 ): Promise<void> {
   const status = reason === 'Copied' ? 'True' : 'False';

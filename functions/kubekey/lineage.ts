@@ -1,4 +1,10 @@
-import type { KubeObject, KubeReader, ObjectRef, Resource } from '../../shared/index.ts';
+import {
+  findOwner,
+  type KubeObject,
+  type KubeReader,
+  type ObjectRef,
+  type Resource,
+} from '../../shared/index.ts';
 import { Cluster, Machine, type Reference } from './api/cluster-api.ts';
 import {
   CLUSTER_LABEL,
@@ -28,7 +34,7 @@ export function referenced(
 }
 
 export function ownerName(object: KubeObject, resource: Resource): string | undefined {
-  return object.metadata.ownerReferences?.find((owner) => isKind(owner, resource))?.name;
+  return findOwner(object, resource)?.name;
 }
 
 /** An owner that is named but missing is an error, unless the object is being deleted too. */

@@ -1,4 +1,9 @@
-import { type KubeReader, mapConcurrently, type OwnerReference } from '../../shared/index.ts';
+import {
+  findOwner,
+  type KubeReader,
+  mapConcurrently,
+  type OwnerReference,
+} from '../../shared/index.ts';
 import type { PodObject } from './pod.ts';
 import { CollaSet } from './resource.ts';
 
@@ -27,10 +32,5 @@ export async function countMissingReplicas(
 }
 
 function collaSetOf(pod: PodObject): OwnerReference | undefined {
-  return pod.metadata.ownerReferences?.find(
-    ({ controller, apiVersion, kind }) =>
-      controller &&
-      kind === CollaSet.kind &&
-      apiVersion === `${CollaSet.group}/${CollaSet.version}`,
-  );
+  return findOwner(pod, CollaSet, { controller: true });
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { labelSelectorSchema } from '../../shared/index.ts';
 
 /** Said by the CRD when it refuses an object, and by the handler when a laxer CRD let one in. */
 export const REFUSALS = {
@@ -17,19 +18,8 @@ const cel = (rule: string, message: string) => ({
   'x-kubernetes-validations': [{ rule, message }],
 });
 
-const selector = z
-  .object({
-    matchLabels: z.record(z.string(), z.string()).optional(),
-    matchExpressions: z
-      .array(
-        z.object({ key: z.string(), operator: z.string(), values: z.array(z.string()).optional() }),
-      )
-      .optional(),
-  })
-  .meta({ 'x-kubernetes-map-type': 'atomic' });
-
-const filter = z.object({ labelSelector: selector.optional() });
-const labelCheck = z.object({ requires: selector.optional() });
+const filter = z.object({ labelSelector: labelSelectorSchema.optional() });
+const labelCheck = z.object({ requires: labelSelectorSchema.optional() });
 
 const parameter = z.object({
   key: z.string().optional(),
@@ -116,7 +106,9 @@ const rule = ruleScope
 /** What our CRD admits. The bounds keep the cost of its CEL rules within the API server's limit. */
 export const strictSpec = z
   .object({
-    selector: selector.optional().describe('Required. The pods of this namespace to gate.'),
+    selector: labelSelectorSchema
+      .optional()
+      .describe('Required. The pods of this namespace to gate.'),
     rules: z
       .array(rule)
       .max(64)
@@ -155,7 +147,7 @@ const lenientRule = ruleScope.extend({
 
 /** All that Kuperator's CRD admits, so that one bad rule cannot make the others unreadable. */
 export const lenientSpec = z
-  .object({ selector: selector.optional(), rules: z.array(lenientRule).optional() })
+  .object({ selector: labelSelectorSchema.optional(), rules: z.array(lenientRule).optional() })
   .optional();
 
 export type RuleSpec = z.infer<typeof lenientRule>;

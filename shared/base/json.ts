@@ -1,5 +1,19 @@
 export type JsonObject = Record<string, unknown>;
 
+/** A value after a trip through JSON. What would not survive it, such as a Map, is `never`. */
+export type Jsonified<Value> = Value extends { toJSON(): infer Json }
+  ? Json
+  : Value extends
+        | ReadonlyMap<unknown, unknown>
+        | ReadonlySet<unknown>
+        | ArrayBufferView
+        | bigint
+        | ((...args: never) => unknown)
+    ? never
+    : Value extends object
+      ? { [Key in keyof Value]: Jsonified<Value[Key]> }
+      : Value;
+
 export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

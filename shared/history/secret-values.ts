@@ -1,4 +1,5 @@
 import type { ObjectRef } from '../../events/index.ts';
+import { decodeBase64 } from '../base/base64.ts';
 import { keyOf } from '../kube/object.ts';
 import { REDACTED } from './redact-object.ts';
 
@@ -32,7 +33,7 @@ export class SecretValues {
 
   /** Adds a value of a Secret's `data`, both as it is stored and decoded. */
   addBase64(encoded: string): void {
-    const decoded = Buffer.from(encoded, 'base64').toString();
+    const decoded = decodeBase64(encoded);
     this.add(decoded);
     if (decoded.length < MIN_LENGTH) this.#short.add(encoded);
     else this.add(encoded);

@@ -16,6 +16,7 @@ export interface Subject {
   /** Absent for a list. */
   name?: string;
   subresource?: string;
+  /** @internal */
   secretPaths: readonly string[];
 }
 

@@ -1,7 +1,8 @@
 import { fieldOf, isJsonObject, type JsonObject } from '../base/json.ts';
+import { AlreadyExistsError } from './errors.ts';
 import type { EnsureOptions } from './kube.ts';
 import { applyMergePatch } from './merge-patch.ts';
-import type { Draft, DraftMetadata } from './object.ts';
+import { type Draft, type DraftMetadata, groupOf, keyOf, type OwnerReference } from './object.ts';
 import type { StoredObject } from './read-object.ts';
 import { keepingSpelling, sameMeaning } from './same-meaning.ts';
 
@@ -11,8 +12,17 @@ export type EnsureAction = 'nothing' | 'update' | 'recreate';
 export function planEnsure(
   stored: StoredObject,
   draft: Draft,
-  { prune = 'all', keep = [], ownedKeys = [], immutable = [], compareAs = {} }: EnsureOptions,
+  options: EnsureOptions,
 ): { action: EnsureAction; wanted: StoredObject } {
+  const {
+    adopt = false,
+    prune = 'all',
+    keep = [],
+    ownedKeys = [],
+    immutable = [],
+    compareAs = {},
+  } = options;
+  refuseIfForeign(stored, draft, adopt);
   const {
     apiVersion: _version,
     kind: _kind,
@@ -38,6 +48,25 @@ export function planEnsure(
     return { action: 'recreate', wanted: result };
   }
   return { action: sameMeaning(stored, result) ? 'nothing' : 'update', wanted: result };
+}
+
+/** Taking a namesake over would replace its content, and have it deleted with its new owner. */
+function refuseIfForeign(stored: StoredObject, draft: Draft, adopt: boolean): void {
+  const [ours, theirs] = [draft, stored].map(({ metadata }) =>
+    metadata.ownerReferences?.find(({ controller }) => controller),
+  );
+  if (!ours || (theirs ? identityOf(theirs) === identityOf(ours) : adopt)) return;
+
+  const why = theirs
+    ? `belongs to ${theirs.kind} ${theirs.name}`
+    : `does not belong to ${ours.kind} ${ours.name}; delete it, or ensure it with \`adopt: true\``;
+  const message = `${stored.kind} ${keyOf(stored.metadata)} already exists and ${why}`;
+  throw new AlreadyExistsError(409, 'AlreadyExists', message);
+}
+
+/** Without the uid, so that an owner which was recreated takes its namesake's place. */
+function identityOf({ apiVersion, kind, name }: OwnerReference): string {
+  return `${groupOf(apiVersion)}/${kind}/${name}`;
 }
 
 /** The server stores a Secret's `stringData` as `data`, so only that form can be compared. */
@@ -66,10 +95,7 @@ function mergedMetadata(
     labels: { ...foreign(stored.labels), ...draft.labels },
     annotations: { ...foreign(stored.annotations), ...draft.annotations },
     finalizers: [...new Set([...(stored.finalizers ?? []), ...finalizers])],
-    // By kind and name, so that an owner which was recreated takes its namesake's place.
-    ownerReferences: [
-      ...new Map(owners.map((owner) => [`${owner.kind}/${owner.name}`, owner])).values(),
-    ],
+    ownerReferences: [...new Map(owners.map((owner) => [identityOf(owner), owner])).values()],
   };
 }
 

@@ -30,6 +30,8 @@ export interface DeleteOptions {
 }
 
 export interface EnsureOptions {
+  /** Lets a draft that names a controller take over an existing object that has none. */
+  adopt?: boolean;
   /**
    * Which fields of the stored object go when the draft lacks them. `'all'`, the default, replaces
    * each top-level field that the draft has, so give the server's defaults too or name them in
@@ -96,7 +98,8 @@ export interface Kube extends KubeReader {
    * Makes the object so, and writes nothing if it already is. Unlike `apply`, it also removes fields
    * that another program wrote. Others' labels, annotations, finalizers and owners stay. An empty
    * list or map equals an absent one, except a `...Selector` and `emptyDir`.
-   * Needs `get`, `create` and `update`.
+   * Needs `get`, `create` and `update`. If the draft names a controller and the existing object is
+   * not that controller's, it throws an `AlreadyExistsError` and writes nothing.
    */
   ensure<T extends KubeObject, D extends Draft>(
     resource: Resource<T, D>,

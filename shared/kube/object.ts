@@ -59,3 +59,17 @@ export function ownerReference(owner: KubeObject, { controller = true } = {}): O
   const reference = { apiVersion, kind, name: metadata.name, uid: metadata.uid };
   return controller ? { ...reference, controller, blockOwnerDeletion: true } : reference;
 }
+
+/** The object's first owner of this kind, in any version; with `controller`, only if that controls it. */
+export function findOwner(
+  object: KubeObject,
+  { group, kind }: { group: string; kind: string },
+  { controller = false } = {},
+): OwnerReference | undefined {
+  return object.metadata.ownerReferences?.find(
+    (owner) =>
+      owner.kind === kind &&
+      groupOf(owner.apiVersion) === group &&
+      (!controller || owner.controller),
+  );
+}

@@ -13,11 +13,11 @@ export interface Resource<Read extends KubeObject = KubeObject, Write extends Dr
   readonly plural: string;
   readonly namespaced: boolean;
   readonly fallbackVersions: readonly string[];
-  /** Its `secret` paths, and its `private` ones behind `PRIVATE_MARK`. */
+  /** @internal Its `secret` paths, and its `private` ones behind `PRIVATE_MARK`. */
   readonly secretPaths: readonly string[];
-  /** Checks the fields beside `metadata` on each read. Built-in kinds have none. */
+  /** @internal Checks the fields beside `metadata` on each read. Built-in kinds have none. */
   readonly readSchema?: z.ZodType;
-  /** What a CRD is generated from. Built-in kinds have none. */
+  /** @internal What a CRD is generated from. Built-in kinds have none. */
   readonly definition?: ResourceDefinition;
   /** Carries types only, and is never set. */
   readonly types?: { read: Read; write: Write };

@@ -1,4 +1,5 @@
 import { parse } from 'yaml';
+import { decodeBase64 } from '../base/base64.ts';
 import { fieldOf, isJsonObject, type JsonObject } from '../base/json.ts';
 import type { EnsureOptions } from './kube.ts';
 import { parseQuantity } from './quantity.ts';
@@ -71,7 +72,7 @@ export function keepingSpelling(
 /** Undefined if the value is not in that format. */
 function meaningOf(value: unknown, format: Formats[string], isEncoded: boolean): unknown {
   if (typeof value !== 'string' && typeof value !== 'number') return undefined;
-  const text = isEncoded ? Buffer.from(String(value), 'base64').toString() : String(value);
+  const text = isEncoded ? decodeBase64(String(value)) : String(value);
   if (format === 'quantity') return parseQuantity(text);
   try {
     // The parser's warnings and errors quote the text, which may be a secret.

@@ -1,3 +1,5 @@
+import * as z from 'zod';
+
 export interface LabelRequirement {
   key: string;
   /** `In`, `NotIn`, `Exists` or `DoesNotExist`. */
@@ -10,6 +12,18 @@ export interface LabelSelector {
   matchLabels?: Readonly<Record<string, string>>;
   matchExpressions?: readonly LabelRequirement[];
 }
+
+/** A label selector in a spec, as Kubernetes' own CRDs have it. Check one with `selectorProblem`. */
+export const labelSelectorSchema = z
+  .object({
+    matchLabels: z.record(z.string(), z.string()).optional(),
+    matchExpressions: z
+      .array(
+        z.object({ key: z.string(), operator: z.string(), values: z.array(z.string()).optional() }),
+      )
+      .optional(),
+  })
+  .meta({ 'x-kubernetes-map-type': 'atomic' });
 
 type Labels = Readonly<Record<string, string>>;
 

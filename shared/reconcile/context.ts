@@ -1,4 +1,5 @@
 import type { ObjectRef } from '../../events/index.ts';
+import type { Jsonified } from '../base/json.ts';
 import type { Logger } from '../base/log.ts';
 import type { Duration } from '../base/time.ts';
 import type { SecretRef } from '../config/options.ts';
@@ -86,7 +87,7 @@ export interface Context<T extends KubeObject = KubeObject> extends ReadContext 
     input: unknown,
     perform: (signal: AbortSignal) => Result | Promise<Result>,
     options?: EffectOptions,
-  ): Promise<Result>;
+  ): Promise<Jsonified<Result>>;
   /** The value of an option declared with `secretOption()`. */
   secret(option: SecretRef): Promise<string>;
 

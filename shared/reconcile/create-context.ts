@@ -1,5 +1,6 @@
+import { decodeBase64 } from '../base/base64.ts';
 import { messageOf } from '../base/errors.ts';
-import { cloneJson, isJsonObject, type JsonObject } from '../base/json.ts';
+import { cloneJson, isJsonObject, type Jsonified, type JsonObject } from '../base/json.ts';
 import type { Logger } from '../base/log.ts';
 import { toMilliseconds } from '../base/time.ts';
 import type { InstalledReconciler } from '../config/installation.ts';
@@ -80,7 +81,7 @@ export function createContext(scope: RunScope, clusters: RunClusters, own: OwnOb
       const encoded = (await kube.get(Secret, ref)).data?.[key];
       if (!encoded) throw new Error(`the Secret ${keyOf(ref)} has no kubeconfig under "${key}"`);
       const timeoutMs = timeout === undefined ? undefined : toMilliseconds(timeout);
-      return clusters.fromKubeconfig(ref, Buffer.from(encoded, 'base64').toString(), timeoutMs);
+      return clusters.fromKubeconfig(ref, decodeBase64(encoded), timeoutMs);
     },
 
     async fetch(url, options = {}) {
@@ -96,7 +97,8 @@ export function createContext(scope: RunScope, clusters: RunClusters, own: OwnOb
       options = {},
     ) {
       // The world returns what `perform` did, now or when the run was recorded.
-      return world.effect({ ...options, type: 'effect', name, input, perform }) as Promise<Result>;
+      const result = world.effect({ ...options, type: 'effect', name, input, perform });
+      return result as Promise<Jsonified<Result>>;
     },
 
     secret: (option) =>

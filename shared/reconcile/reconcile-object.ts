@@ -54,7 +54,7 @@ function ignoreMissingObject(error: unknown): undefined {
 }
 
 function stepFor({ reconciler }: RunScope, own: OwnObject): Step {
-  const { selector, onDeselect, finalizer, finalize } = reconciler.definition;
+  const { selector, on, onDeselect, finalizer, finalize } = reconciler.definition;
   const { labels, deletionTimestamp } = own.stored.metadata;
   const held = finalizer !== undefined && own.hasFinalizer(finalizer);
 
@@ -62,7 +62,8 @@ function stepFor({ reconciler }: RunScope, own: OwnObject): Step {
     return held && onDeselect ? onDeselect : 'skip';
   if (!deletionTimestamp) return 'reconcile';
   if (finalize) return held ? 'finalize' : 'skip';
-  return 'reconcile';
+  // Unasked, a run would put back the children that the garbage collector is deleting or orphaning.
+  return finalizer || on?.includes('deletion') ? 'reconcile' : 'skip';
 }
 
 async function takeStep(

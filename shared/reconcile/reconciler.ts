@@ -17,7 +17,10 @@ export interface Reconciler<T extends KubeObject = KubeObject> {
   for: Resource<T>;
   /** Where those objects live. Default: `default`. */
   cluster?: string;
-  /** Sections of the object whose change wakes it. Creation and deletion always do. Default: spec. */
+  /**
+   * Sections of the object whose change wakes it. Creation always does. Default: spec. Without a
+   * `finalizer`, an object that is being deleted gets a run only if this names `deletion`.
+   */
   on?: readonly Section[];
   /** Objects outside it get no run and no write, since another installation may own them. */
   selector?: LabelSelector;

@@ -6,7 +6,7 @@ export interface KubeCall extends ApiCall {
   type: 'kube';
   /** A name under `clusters`, or `secret:<namespace>/<name>` with `kubeconfig`. */
   cluster: string;
-  /** A secret. Set for a cluster that is reached through a Secret. */
+  /** @internal A secret. Set for a cluster that is reached through a Secret. */
   kubeconfig?: string;
 }
 
@@ -33,6 +33,7 @@ export interface EffectCall extends EffectOptions {
   type: 'effect';
   name: string;
   input: unknown;
+  /** @internal */
   perform(signal: AbortSignal): unknown;
 }
 

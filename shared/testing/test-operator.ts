@@ -1,6 +1,5 @@
 import type { JsonObject } from '../base/json.ts';
 import type { Duration } from '../base/time.ts';
-import type { InstanceConfig } from '../config/config.ts';
 import { installOperator } from '../config/installation.ts';
 import type { Target } from '../kube/object.ts';
 import type { Operator } from '../reconcile/operator.ts';
@@ -19,7 +18,7 @@ export interface TestOperatorOptions {
   /** As kubewake.yaml would give them. */
   options?: JsonObject;
   namespaces?: string[];
-  mode?: InstanceConfig['mode'];
+  mode?: 'apply' | 'observe';
   /** The values of secret options, by their `env` name or `secretArn`. */
   secrets?: Readonly<Record<string, string>>;
   /** Pass one to choose the start, or to keep the time when a test starts the operator anew. */

@@ -79,7 +79,7 @@ async function useClaim(
   ports: ProtocolPorts,
 ): Promise<void> {
   const { clock, backoff } = ports;
-  const after = (ending: RunEnding): NextRun =>
+  const nextAfter = (ending: RunEnding): NextRun =>
     nextRun(ending, record.failures, backoff, clock.now());
   const postponed = (delay: number): NextRun => {
     const { failures, outcome, error, alone } = record;
@@ -92,7 +92,7 @@ async function useClaim(
   let next: NextRun;
   if (record.tookOver) {
     // This object may be what killed the process, so it backs off and does not run in this batch.
-    next = after(ports.reportKilled(wakeUp, lease.token));
+    next = nextAfter(ports.reportKilled(wakeUp, lease.token));
   } else if (isPaused) {
     next = postponed(PAUSED_DELAY_MS);
   } else if (record.alone && !wakeUp.alone) {
@@ -106,7 +106,7 @@ async function useClaim(
       const cause = { reason: 'retry', summary: 'killed' } as const;
       return ports.send(followUpOf({ key: wakeUp.key, after: record.run, cause }, lease.expiresAt));
     }
-    next = after(ending);
+    next = nextAfter(ending);
   }
 
   const { result, cause } = next;

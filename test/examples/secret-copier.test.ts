@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Namespace, Secret } from 'kubewake';
-import { startTestCluster, testOperator, writesOf } from 'kubewake/testing';
+import { apiFailure, startTestCluster, testOperator, writesOf } from 'kubewake/testing';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import operator from '../../examples/secret-copier/operator.ts';
@@ -97,6 +97,28 @@ it('prunes the copies of an earlier source', async () => {
   expect(await tokenIn('shop')).toBeUndefined();
   expect(await tokenIn('shop', 'mirror')).toBe('the-mirror-token');
   expect(await tokenIn('default')).toBe('not-a-real-token');
+});
+
+it('keeps the copies when the source is mistyped', async () => {
+  await cluster.kube.patch(SharedSecret, SHARE, { spec: { source: { name: 'regsitry' } } });
+  await copier.settle();
+  expect(await tokenIn('shop')).toBe('not-a-real-token');
+});
+
+it('rotates the other copies when one namespace refuses, says so, and fails the run', async () => {
+  await addNamespace('blog', SELECTED);
+  await cluster.kube.patch(Secret, secretIn('default'), {
+    stringData: { token: 'the-rotated-token' },
+  });
+  const run = await copier.run(SHARE, {
+    intercept: async ({ verb, subject }, proceed) =>
+      verb === 'create' && subject.namespace === 'blog' ? apiFailure(403, 'over quota') : proceed(),
+  });
+
+  expect([run.outcome, await tokenIn('shop')]).toEqual(['failed', 'the-rotated-token']);
+  expect((await status()).conditions).toMatchObject([
+    { reason: 'CopyFailed', message: 'blog: over quota' },
+  ]);
 });
 
 it("leaves another's Secret alone, says so, and copies once it is gone", async () => {

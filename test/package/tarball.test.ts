@@ -94,18 +94,25 @@ describe('a project from kubewake init', () => {
     expect(await inProject('npm', 'test')).toMatch(/Tests +2 passed/);
   });
 
-  it('type-checks, but for a wrong status field and a wrong field of a built-in kind', async () => {
+  it('type-checks, but for wrong fields and a Date that has been through an effect', async () => {
     const handler = read('functions/greeting/handler.ts');
     writeFiles(project, {
       'exports.ts': MODULES.map((name, at) => `export * as m${at} from '${name}';`).join('\n'),
       'functions/greeting/wrong.ts': handler
         .replace('patchStatus({ message })', 'patchStatus({ mesage: message })')
-        .replace('data: { message }', 'data: { message: 1 }'),
+        .replace('data: { message }', 'data: { message: 1 }')
+        .replace(
+          'const message',
+          "(await ctx.effect('', 0, () => new Date())).getTime(); const message",
+        ),
     });
 
-    const { code, output } = await start(project, 'npm', 'run', 'typecheck').exited;
+    // With declarations, as for an operator that is itself published: every type must have a name.
+    const { code, output } = await start(project, 'npm', 'run', 'typecheck', '--', '--declaration')
+      .exited;
     expect(code).not.toBe(0);
     expect(output.match(/^.* error TS.*/gm)).toEqual([
+      expect.stringMatching(/wrong\.ts.*'getTime' does not exist on type 'string'/),
       expect.stringMatching(/wrong\.ts.*'number' is not assignable to type 'string'/),
       expect.stringMatching(/wrong\.ts.*'mesage' does not exist/),
     ]);

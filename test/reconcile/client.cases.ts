@@ -9,6 +9,7 @@ import {
   mapConcurrently,
   NetworkPolicy,
   NotFoundError,
+  ownerReference,
   Pod,
   Secret,
 } from '../../shared/index.ts';
@@ -193,6 +194,43 @@ export function clientCases(world) {
       expect(writesOf(await inRun(ensure))).toEqual([]);
     },
   );
+
+  const controller = (apiVersion, name) => [
+    { apiVersion, kind: 'Widget', name, uid: 'of-another', controller: true },
+  ];
+  const ensureOwned = (options) => (kube, owner) => {
+    const metadata = { ...child, ownerReferences: [ownerReference(owner)] };
+    return kube.ensure(ConfigMap, { metadata, data: { whose: 'ours' } }, options);
+  };
+
+  it.each([
+    [[], {}, 'does not belong to Widget a; delete it, or ensure it with `adopt: true`'],
+    [controller('test.kubewake.dev/v1', 'b'), { adopt: true }, 'belongs to Widget b'],
+    [controller('other.example.com/v1', 'a'), { immutable: ['data'] }, 'belongs to Widget a'],
+  ])(
+    'leaves a namesake with the owners %j alone, given %j',
+    async (ownerReferences, options, why) => {
+      await world.cluster.apply(configMap('child', { whose: 'theirs' }, { ownerReferences }));
+      const run = await inRun(ensureOwned(options));
+
+      expect(run.error).toBe(`ConfigMap default/child already exists and ${why}`);
+      expect(writesOf(run)).toEqual([]);
+    },
+  );
+
+  it.each([
+    [[], { adopt: true }],
+    [controller('test.kubewake.dev/v1beta1', 'a'), {}],
+  ])('takes over a namesake with the owners %j, given %j', async (ownerReferences, options) => {
+    await world.cluster.apply(configMap('child', { whose: 'theirs' }, { ownerReferences }));
+    await inRun(ensureOwned(options));
+
+    const { data, metadata } = await admin().get(ConfigMap, child);
+    expect(data).toEqual({ whose: 'ours' });
+    expect(metadata.ownerReferences).toEqual([
+      ownerReference(await admin().get(Widget, inDefault('a'))),
+    ]);
+  });
 
   it('recreates an object whose immutable field differs', async () => {
     const ensure = (type) => (kube) =>

@@ -101,6 +101,18 @@ export function lifecycleCases(world) {
     expect((await read('a')).metadata.finalizers).toEqual(['example.com/other']);
   });
 
+  it.each([
+    [undefined, 'skipped'],
+    [['spec', 'deletion'], 'done'],
+  ])('with no finalizer and `on: %j`, has the run of a deleted object %s', async (on, outcome) => {
+    const operator = await world.start({ on });
+    await world.cluster.apply(widget('a'));
+    await operator.settle();
+    await world.cluster.kube.delete(Widget, inDefault('a'), { propagation: 'Orphan' });
+
+    expect(await operator.settle()).toMatchObject([{ outcome }]);
+  });
+
   it('shows a deletion to a reconciler that handles its finalizer by hand', async () => {
     const operator = await world.start({
       finalizer: FINALIZER,

@@ -36,8 +36,8 @@ export function careHandler({ seedName, gardenNamespace, careSyncPeriod }: Optio
     timeout: '80s',
 
     async reconcile(installation, ctx) {
-      const { name, deletionTimestamp } = installation.metadata;
-      if (!isForSeed(installation, seedName) || deletionTimestamp) return;
+      const { name } = installation.metadata;
+      if (!isForSeed(installation, seedName)) return;
 
       const ref = { namespace: gardenNamespace, name };
       let resource: ManagedResourceObject;

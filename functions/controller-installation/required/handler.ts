@@ -18,6 +18,8 @@ export function requiredHandler({ seedName }: Options): Reconciler {
     name: 'controller-installation-required',
     for: ControllerInstallation,
     cluster: 'garden',
+    // The answer stays current while an installation is being removed.
+    on: ['spec', 'deletion'],
     watches: [
       mapped(ControllerRegistration, ({ name }, ctx) => installationsOf([name], seedName, ctx), {
         on: ['spec'],

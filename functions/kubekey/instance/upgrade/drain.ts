@@ -1,7 +1,9 @@
 import {
   ApiError,
+  DaemonSet,
   durationOption,
   findCondition,
+  findOwner,
   type Kube,
   mapConcurrently,
   messageOf,
@@ -67,12 +69,10 @@ function isOverdue({ machine, status, ctx }: InstanceRun): boolean {
   return ctx.now().getTime() - Date.parse(since) >= limit;
 }
 
-function mustLeave({ metadata }: PodObject, node: WorkloadNode['node'], now: Date): boolean {
-  const { annotations, ownerReferences, deletionTimestamp } = metadata;
+function mustLeave(pod: PodObject, node: WorkloadNode['node'], now: Date): boolean {
+  const { annotations, deletionTimestamp } = pod.metadata;
   if (annotations?.['kubernetes.io/config.mirror'] !== undefined) return false;
-  if (ownerReferences?.some(({ controller, kind }) => controller && kind === 'DaemonSet')) {
-    return false;
-  }
+  if (findOwner(pod, DaemonSet, { controller: true })) return false;
   // No kubelet will ever confirm the end of a pod on an unreachable node.
   const isUnreachable = findCondition(node.status?.conditions, 'Ready')?.status === 'Unknown';
   if (!isUnreachable || !deletionTimestamp) return true;
