@@ -32,6 +32,9 @@ export interface Queues {
   peekDeadLetters(reconciler: string): Promise<DeadLetter[]>;
 }
 
+/** All that a handler does with its queue. */
+export type HandlerQueues = Pick<Queues, 'send' | 'retry' | 'deadLetter'>;
+
 export interface Checkpoints {
   load(name: string): Promise<Uint8Array | undefined>;
   /** Replaces the checkpoint whole, or not at all. */

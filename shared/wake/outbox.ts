@@ -1,9 +1,9 @@
 import type { FollowUp } from '../../events/index.ts';
-import type { Queues } from '../backend/ports.ts';
+import type { HandlerQueues } from '../backend/ports.ts';
 
 /** A `send` that puts the follow-ups of one turn of the event loop into one call. */
 export function outboxOf(
-  queues: Queues,
+  queues: HandlerQueues,
   reconciler: string,
 ): (followUp: FollowUp) => Promise<void> {
   let open: { followUps: FollowUp[]; sent: Promise<void> } | undefined;

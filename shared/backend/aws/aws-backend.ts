@@ -4,6 +4,7 @@ import { Bucket, checkpointsIn } from './bucket.ts';
 import { EventBridgeBus } from './bus.ts';
 import { handlerBackend } from './handler-backend.ts';
 import type { Deployment } from './names.ts';
+import { SqsQueues } from './queues.ts';
 import { StoredEvents } from './stored-events.ts';
 import { StoredRuns } from './stored-runs.ts';
 
@@ -15,6 +16,7 @@ export function awsBackend(deployment: Deployment, clock: Clock = systemClock): 
   const runs = new StoredRuns(bucket, clock);
   return {
     ...handler,
+    queues: new SqsQueues(deployment, clock),
     bus: new EventBridgeBus(deployment),
     checkpoints: checkpointsIn(bucket),
     history: {

@@ -1,9 +1,7 @@
 import { type Clock, systemClock } from '../../base/time.ts';
-import type { Backend, History } from '../ports.ts';
-import type { Bucket } from './bucket.ts';
+import type { Backend, HandlerQueues, History } from '../ports.ts';
 import type { Deployment } from './names.ts';
 import { pausesIn } from './pauses.ts';
-import { SqsQueues } from './queues.ts';
 import { TableRunRecords } from './run-records.ts';
 import { saveRuns } from './stored-runs.ts';
 import { Table, tableClient } from './table.ts';
@@ -11,26 +9,34 @@ import { Table, tableClient } from './table.ts';
 /** AWS keeps its clocks far closer. Too wide a margin costs a spare run; too narrow, a wake-up. */
 const CLOCK_SKEW_MS = 2_000;
 
-export interface HandlerBackend
-  extends Pick<Backend, 'queues' | 'runRecords' | 'pauses' | 'clockSkewMs'> {
+export interface HandlerBackend extends Pick<Backend, 'runRecords' | 'pauses' | 'clockSkewMs'> {
+  queues: HandlerQueues;
   history: Pick<History, 'saveRuns'>;
 }
 
 /** The ports of a reconciler's function. They need SQS, DynamoDB and S3, and no call to set up. */
 export function handlerBackend(deployment: Deployment, clock: Clock = systemClock): HandlerBackend {
   const client = tableClient(deployment);
-  let bucket: Promise<Bucket> | undefined;
+  // Most invocations send and record nothing, so a cold start does not pay for these two clients.
+  const queues = onFirstUse(
+    async () => new (await import('./queues.ts')).SqsQueues(deployment, clock),
+  );
+  const bucket = onFirstUse(async () => new (await import('./bucket.ts')).Bucket(deployment));
+
   return {
-    queues: new SqsQueues(deployment, clock),
+    queues: {
+      send: async (...call) => (await queues()).send(...call),
+      retry: async (...call) => (await queues()).retry(...call),
+      deadLetter: async (...call) => (await queues()).deadLetter(...call),
+    },
     runRecords: new TableRunRecords(new Table(deployment, client)),
     pauses: pausesIn(new Table(deployment, client)),
-    history: {
-      async saveRuns(runs) {
-        // Most invocations record nothing, so a cold start does not pay for the S3 client.
-        bucket ??= import('./bucket.ts').then((module) => new module.Bucket(deployment));
-        await saveRuns(await bucket, runs);
-      },
-    },
+    history: { saveRuns: async (runs) => saveRuns(await bucket(), runs) },
     clockSkewMs: CLOCK_SKEW_MS,
   };
+}
+
+function onFirstUse<Value>(make: () => Promise<Value>): () => Promise<Value> {
+  let made: Promise<Value> | undefined;
+  return () => (made ??= make());
 }
