@@ -50,7 +50,7 @@ await new Command('npm run bench --')
   .description('Compare Kubewake with its peers. Exits with 1 if a "must" fails.')
   .addArgument(new Argument('[measures...]', 'default: all').choices(Object.keys(MEASURES)))
   .option('--json', 'print one figure a line, with the value of each round')
-  .option('--rounds <count>', 'how often each side runs', positive, 3)
+  .option('--rounds <count>', 'how often each side runs', positive, 5)
   .option(
     '--scale <factor>',
     'multiplies the number of objects; the targets are for 1',

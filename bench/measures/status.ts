@@ -4,6 +4,9 @@ import { benchOperator, type Lab } from '../lab/lab.ts';
 import { gadget, gadgetsPath, namesOf } from '../lab/objects.ts';
 import type { Program } from '../lab/program.ts';
 
+/** A run of the base size is over so soon that one pause of the server would decide it. */
+const BASE_RUNS = 3;
+
 export async function status(lab: Lab): Promise<Figure[]> {
   const { cluster } = lab;
   await using _objects = await cluster.scope();
@@ -30,7 +33,7 @@ export async function status(lab: Lab): Promise<Figure[]> {
   const { ours, bare, tenth } = await lab.alternate({
     bare: side('many', bareHttp),
     ours: side('many', kubewake),
-    tenth: side('few', kubewake),
+    tenth: () => meanOf(BASE_RUNS, side('few', kubewake)),
   });
 
   return [
@@ -62,4 +65,17 @@ export async function status(lab: Lab): Promise<Figure[]> {
       must: { atMost: 10 },
     }),
   ];
+}
+
+async function meanOf(
+  count: number,
+  run: () => Promise<JobResult>,
+): Promise<Pick<JobResult, 'seconds' | 'peakMegabytes'>> {
+  const mean = { seconds: 0, peakMegabytes: 0 };
+  for (let turn = 0; turn < count; turn++) {
+    const { seconds, peakMegabytes } = await run();
+    mean.seconds += seconds / count;
+    mean.peakMegabytes += peakMegabytes / count;
+  }
+  return mean;
 }
