@@ -67,15 +67,17 @@ export async function status(lab: Lab): Promise<Figure[]> {
   ];
 }
 
-async function meanOf(
-  count: number,
-  run: () => Promise<JobResult>,
-): Promise<Pick<JobResult, 'seconds' | 'peakMegabytes'>> {
-  const mean = { seconds: 0, peakMegabytes: 0 };
-  for (let turn = 0; turn < count; turn++) {
-    const { seconds, peakMegabytes } = await run();
-    mean.seconds += seconds / count;
-    mean.peakMegabytes += peakMegabytes / count;
-  }
-  return mean;
+async function meanOf(count: number, run: () => Promise<JobResult>): Promise<JobResult> {
+  const results: JobResult[] = [];
+  while (results.length < count) results.push(await run());
+  const mean = (key: keyof JobResult): number =>
+    column(results, key).reduce((sum, value) => sum + value) / count;
+  return {
+    rate: mean('rate'),
+    seconds: mean('seconds'),
+    peakMegabytes: mean('peakMegabytes'),
+    requests: mean('requests'),
+    cpuMs: mean('cpuMs'),
+    serverCpuMs: mean('serverCpuMs'),
+  };
 }
