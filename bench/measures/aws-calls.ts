@@ -65,6 +65,11 @@ export async function awsCalls(lab: Lab): Promise<Figure[]> {
     await bridge.achieves(statuses);
 
     const calls = aws.calls.splice(0).filter(isHandlers);
+    // A budget is an upper bound, which a handler that has stopped recording would meet too.
+    for (const needed of [TABLE_WRITE, RECORDING]) {
+      if (calls.some(({ action }) => action === needed)) continue;
+      throw new Error(`the handler made no call of ${needed}:\n${handler.output.slice(logged)}`);
+    }
     const logBytes = handler.output.length - logged;
     return { calls, eventBytes: events[0]?.length ?? 0, logBytes, bridgeMs, invokedAt, returnedAt };
   };

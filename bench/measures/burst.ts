@@ -106,6 +106,7 @@ async function runsLocally(lab: Lab, events: string[]): Promise<number> {
   runs = 0;
   await backend.bus.publish(events.map((event) => JSON.parse(event)));
   await settle();
+  if (runs === 0) throw new Error('the events led to no run');
   return runs;
 }
 

@@ -1,7 +1,8 @@
-import { writeFile } from 'node:fs/promises';
+import { globSync, readFileSync } from 'node:fs';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { build } from 'esbuild';
-import { compare, type Figure } from '../figure.ts';
+import { type Bound, compare, type Figure } from '../figure.ts';
 import { loadFunction, packageFunctions } from '../lab/functions.ts';
 import { type Lab, REPO } from '../lab/lab.ts';
 import { LoopbackAws } from '../lab/loopback-aws.ts';
@@ -15,6 +16,8 @@ export { DynamoDBClient, UpdateItemCommand } from '@aws-sdk/client-dynamodb';
 export { PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 export { SendMessageBatchCommand, SQSClient } from '@aws-sdk/client-sqs';`;
 
+const DEFERRED = ['backend/aws/bucket.ts', 'backend/aws/queues.ts'];
+
 export async function coldStart(lab: Lab): Promise<Figure[]> {
   await using aws = await LoopbackAws.start('');
   const { handler } = await packageFunctions(lab, { 'pod-transition-rule': {} });
@@ -25,19 +28,47 @@ export async function coldStart(lab: Lab): Promise<Figure[]> {
     await program[Symbol.asyncDispose]();
     return importMs;
   };
-  const { ours, plain } = await lab.alternate({ ours: side(handler), plain: side(plainBundle) }, 5);
+  const { ours, deferring, plain } = await lab.alternate(
+    {
+      ours: side(await withAllClients(handler, lab.path('all-clients'))),
+      deferring: side(handler),
+      plain: side(plainBundle),
+    },
+    3,
+  );
 
-  return [
+  const against = (name: string, times: number[], aim?: Bound): Figure =>
     compare({
-      name: 'Cold start of the PodTransitionRule bundle',
+      name,
       peer: 'a plain bundle',
       unit: 'ms',
-      ours,
+      ours: times,
       theirs: plain,
       must: { atMost: 1 },
-      aim: { atMost: 0.6 },
-    }),
+      aim,
+    });
+  return [
+    against('Cold start of the PodTransitionRule bundle', ours, { atMost: 0.6 }),
+    against('The same, before it needs S3 or SQS', deferring),
   ];
+}
+
+/** The bundle loads two clients on first use. The plain one has them at once, so this one does too. */
+async function withAllClients(bundle: string, folder: string): Promise<string> {
+  const maps = globSync(join(bundle, '*.js.map'));
+  const chunks = DEFERRED.map((source) => {
+    const map = maps.find((file) => readFileSync(file, 'utf8').includes(source));
+    if (!map) throw new Error(`no part of the bundle holds ${source}`);
+    return map.replace(/\.map$/, '');
+  });
+
+  const imports = [join(bundle, 'index.js'), ...chunks].map(
+    (file) => `await import(${JSON.stringify(file)});`,
+  );
+  await mkdir(folder);
+  await writeFile(join(folder, 'index.js'), imports.join('\n'));
+  await writeFile(join(folder, 'package.json'), '{"type":"module"}');
+  return folder;
 }
 
 async function bundlePlainHandler(folder: string): Promise<string> {

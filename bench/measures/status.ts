@@ -1,4 +1,4 @@
-import { column, compare, type Figure } from '../figure.ts';
+import { column, compare, type Figure, median } from '../figure.ts';
 import { costsOf, type JobResult, timeJob } from '../lab/job.ts';
 import { benchOperator, type Lab } from '../lab/lab.ts';
 import { gadget, gadgetsPath, namesOf } from '../lab/objects.ts';
@@ -33,7 +33,7 @@ export async function status(lab: Lab): Promise<Figure[]> {
   const { ours, bare, tenth } = await lab.alternate({
     bare: side('many', bareHttp),
     ours: side('many', kubewake),
-    tenth: () => meanOf(BASE_RUNS, side('few', kubewake)),
+    tenth: () => middleOf(BASE_RUNS, side('few', kubewake)),
   });
 
   return [
@@ -67,17 +67,10 @@ export async function status(lab: Lab): Promise<Figure[]> {
   ];
 }
 
-async function meanOf(count: number, run: () => Promise<JobResult>): Promise<JobResult> {
-  const results: JobResult[] = [];
+async function middleOf(count: number, run: () => Promise<JobResult>): Promise<JobResult> {
+  const first = await run();
+  const results = [first];
   while (results.length < count) results.push(await run());
-  const mean = (key: keyof JobResult): number =>
-    column(results, key).reduce((sum, value) => sum + value) / count;
-  return {
-    rate: mean('rate'),
-    seconds: mean('seconds'),
-    peakMegabytes: mean('peakMegabytes'),
-    requests: mean('requests'),
-    cpuMs: mean('cpuMs'),
-    serverCpuMs: mean('serverCpuMs'),
-  };
+  const seconds = median(column(results, 'seconds'));
+  return results.find((result) => result.seconds === seconds) ?? first;
 }

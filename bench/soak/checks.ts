@@ -4,6 +4,7 @@ import { isSettled, OBJECTS } from './churn.ts';
 import type { MemorySample } from './fleet.ts';
 import type { Counter } from './operator.ts';
 import type { Injection } from './schedule.ts';
+import type { Stragglers } from './stragglers.ts';
 import type { Witness } from './witness.ts';
 
 const MIB = 2 ** 20;
@@ -31,6 +32,18 @@ export function checkGenerations(counters: readonly Counter[]): Check {
   return check(
     settled === OBJECTS,
     `${settled} of ${OBJECTS} objects are at their last generation${examples(behind)}`,
+  );
+}
+
+export function checkDeletions(replaced: number): Check {
+  return check(replaced > 0, `${replaced} objects were finalized and made anew`);
+}
+
+export function checkStragglers({ names, checked, longestWaitMs }: Stragglers): Check {
+  return check(
+    names.length === 0,
+    `${names.length} of the ${checked} changes pending before a relist had no run${examples(names)}; ` +
+      `the longest wait was ${formatDuration(longestWaitMs)}`,
   );
 }
 

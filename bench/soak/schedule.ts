@@ -2,6 +2,7 @@ import { sleep } from '../../shared/base/time.ts';
 import { apiServerRestart, etcdCompaction } from './faults.ts';
 import type { Random } from './random.ts';
 import type { Fault, Rig, Scene } from './rig.ts';
+import type { Stragglers } from './stragglers.ts';
 
 const ROUND_MS = 120_000;
 /** The share of the rounds in which the measured processes are killed too. */
@@ -21,11 +22,14 @@ export interface Injection {
 export function planFaults(
   scene: Scene,
   rig: Rig,
+  stragglers: Stragglers,
   durationMs: number,
   random: Random,
 ): Planned[][] {
   const rounds = Math.max(1, Math.round(durationMs / ROUND_MS));
-  const ofCluster = [apiServerRestart(scene), etcdCompaction(scene)];
+  const ofCluster = [apiServerRestart(scene), etcdCompaction(scene)].map((fault) =>
+    stragglers.before(fault),
+  );
 
   const outagesOf = (round: number): Fault[] => {
     const others = round < rounds * EARLY_SHARE ? [...rig.outages, ...rig.earlyKills] : rig.outages;

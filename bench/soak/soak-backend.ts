@@ -2,11 +2,13 @@ import { formatDuration, sleep } from '../../shared/base/time.ts';
 import { startTestCluster } from '../../shared/testing/test-cluster.ts';
 import {
   type Check,
+  checkDeletions,
   checkFaults,
   checkGenerations,
   checkMemory,
   checkOverlaps,
   checkQueue,
+  checkStragglers,
   spanOf,
 } from './checks.ts';
 import { Churn, OBJECTS } from './churn.ts';
@@ -15,6 +17,7 @@ import { Counter } from './operator.ts';
 import { Random } from './random.ts';
 import type { Rig, Scene } from './rig.ts';
 import { injectFaults, planFaults } from './schedule.ts';
+import { Stragglers } from './stragglers.ts';
 import { until } from './until.ts';
 
 const SETTLE_LIMIT_MS = 300_000;
@@ -52,7 +55,8 @@ export async function soakBackend(options: SoakOptions): Promise<Check[]> {
   say(`${OBJECTS} objects have settled; churn and faults begin`);
 
   churn.start(new Random(`${seed}/churn`));
-  const plan = planFaults(scene, rig, durationMs, new Random(`${seed}/faults`));
+  const stragglers = new Stragglers(scene);
+  const plan = planFaults(scene, rig, stragglers, durationMs, new Random(`${seed}/faults`));
   const fullTime = sleep(durationMs, signal);
   const announce = (text: string): void => {
     fleet.note('fault', text);
@@ -73,11 +77,13 @@ export async function soakBackend(options: SoakOptions): Promise<Check[]> {
   const calmSince = performance.now();
   const outcome = (await settle(scene, rig)) ? 'settled' : 'not settled';
   const { edits, editsDuringRun, replaced, refused } = churn.counts;
-  say(`${edits} edits, ${replaced} objects deleted and made anew, ${refused} edits refused`);
+  say(`${edits} edits, and ${refused} refused`);
   say(`${outcome} ${formatDuration(performance.now() - calmSince)} after the churn stopped`);
 
   return [
     checkGenerations(await cluster.kube.list(Counter)),
+    checkDeletions(replaced),
+    checkStragglers(stragglers),
     checkOverlaps(fleet.witness, editsDuringRun),
     checkQueue(await rig.depth()),
     ...memory,

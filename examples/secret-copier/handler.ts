@@ -2,6 +2,7 @@ import {
   AlreadyExistsError,
   allow,
   type Change,
+  ConflictError,
   type Context,
   defineReconciler,
   mapped,
@@ -36,23 +37,27 @@ export const secretCopierHandler = defineReconciler({
   async reconcile(share, ctx) {
     const wanted = await wantedNamespaces(share, ctx);
     const source = await ctx.kube.find(Secret, share.spec.source);
-    await prune(share, source, wanted, ctx);
-    if (!source) return report(share, ctx, 'SourceMissing', 'The source Secret does not exist');
 
     // One namespace's refusal must not keep a rotation from the others.
     const taken: string[] = [];
     const refusals: string[] = [];
+    const noteFor = (namespace: string) => (error: unknown) => {
+      if (error instanceof ConflictError) throw error;
+      if (error instanceof AlreadyExistsError) taken.push(namespace);
+      else refusals.push(`${namespace}: ${messageOf(error)}`);
+    };
+    for (const old of await oldCopies(share, source, wanted, ctx)) {
+      await ctx.kube.delete(Secret, old).catch(noteFor(old.metadata.namespace ?? ''));
+    }
     for (const namespace of wanted) {
-      await copy(share, source, namespace, ctx).catch((error: unknown) => {
-        if (error instanceof AlreadyExistsError) taken.push(namespace);
-        else refusals.push(`${namespace}: ${messageOf(error)}`);
-      });
+      if (source) await copy(share, source, namespace, ctx).catch(noteFor(namespace));
     }
 
     if (refusals.length > 0) {
-      await report(share, ctx, 'CopyFailed', refusals.join('; '));
-      throw new Error(`cannot copy to ${refusals.join('; ')}`);
+      await report(share, ctx, 'Refused', refusals.join('; '));
+      throw new Error(`refused in ${refusals.join('; ')}`);
     }
+    if (!source) return report(share, ctx, 'SourceMissing', 'The source Secret does not exist');
     if (taken.length === 0) return report(share, ctx, 'Copied', 'Every copy is current');
     return report(share, ctx, 'NameTaken', `Another Secret has the name in ${taken.join(', ')}`);
   },
@@ -85,20 +90,19 @@ function copiesOf(share: SharedSecret, ctx: Context) {
   return ctx.kube.list(Secret, { selector: { matchLabels: { [COPY_OF]: share.metadata.uid } } });
 }
 
-async function prune(
+async function oldCopies(
   share: SharedSecret,
   source: ObjectOf<typeof Secret> | undefined,
   wanted: string[],
   ctx: Context,
-): Promise<void> {
+) {
   // The spec may have been changed to name one of the copies as the source.
   const kept = [...wanted, share.spec.source.namespace];
-  for (const copy of await copiesOf(share, ctx)) {
-    const { namespace = '', name } = copy.metadata;
+  return (await copiesOf(share, ctx)).filter(({ metadata: { namespace = '', name } }) => {
     // Without a source, copies stay: its name may be mistyped, or a tool rotates it by deleting it.
     const isReplaced = source !== undefined && name !== source.metadata.name;
-    if (isReplaced || !kept.includes(namespace)) await ctx.kube.delete(Secret, copy);
-  }
+    return isReplaced || !kept.includes(namespace);
+  });
 }
 
 /** `ensure` refuses to touch a Secret of that name that is not this share's. */
@@ -116,7 +120,7 @@ async function copy(
 async function report(
   share: SharedSecret,
   ctx: Context<SharedSecret>,
-  reason: 'Copied' | 'CopyFailed' | 'NameTaken' | 'SourceMissing',
+  reason: 'Copied' | 'NameTaken' | 'Refused' | 'SourceMissing',
   message: string,
 ): Promise<void> {
   const status = reason === 'Copied' ? 'True' : 'False';

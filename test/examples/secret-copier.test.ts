@@ -117,7 +117,7 @@ it('rotates the other copies when one namespace refuses, says so, and fails the 
 
   expect([run.outcome, await tokenIn('shop')]).toEqual(['failed', 'the-rotated-token']);
   expect((await status()).conditions).toMatchObject([
-    { reason: 'CopyFailed', message: 'blog: over quota' },
+    { reason: 'Refused', message: 'blog: over quota' },
   ]);
 });
 

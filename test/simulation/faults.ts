@@ -58,11 +58,13 @@ export class Faults {
       : 0;
     const process = {
       isDead: false,
+      diedAt: undefined,
       clock: { now: () => this.time.now() + skew },
 
       kill: () => {
         if (process.isDead) return;
         process.isDead = true;
+        process.diedAt = this.time.elapsed;
         onCrash();
       },
 

@@ -93,20 +93,28 @@ export async function simulate(
     for (const violation of droppedWakeUps({ queue, runs, queuedAt })) dropped.add(violation);
   };
 
-  /** Notes when each run began, and when its last call was answered. */
+  /** Notes when each run began, and when its last call ended or its process died in one. */
   function watchRun(world, { key }, process) {
+    let underWay = 0;
+    let lastEnd = time.elapsed;
     const run = {
       name: key.name,
       start: time.elapsed,
-      end: time.elapsed,
       revision: cluster.revision,
+      get end() {
+        return underWay > 0 ? (process.diedAt ?? time.elapsed) : lastEnd;
+      },
     };
     if (!process.isDead) runs.push(run);
     faults.note(`run ${key.name}`);
-    return intercepted(world, async (call, proceed) => {
-      const answer = await proceed();
-      if (!process.isDead && call.type === 'kube') run.end = time.elapsed;
-      return answer;
+    return intercepted(world, async (_call, proceed) => {
+      if (process.isDead) return proceed();
+      underWay++;
+      try {
+        return await proceed();
+      } finally {
+        if (!process.isDead) [underWay, lastEnd] = [underWay - 1, time.elapsed];
+      }
     });
   }
 

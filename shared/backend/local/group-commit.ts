@@ -21,13 +21,17 @@ export function groupCommit(database: Database, hasBacklog = (): boolean => fals
   let waiting: Write[] = [];
 
   const commit = (writes: readonly Write[]): void => {
+    let hasBegun = false;
     try {
       database.transaction(() => {
+        hasBegun = true;
         for (const write of writes) write.work();
       });
     } catch (error) {
-      // On a nearly full disk, a large write must not take a release down with it.
-      for (const write of writes) writes.length > 1 ? commit([write]) : write.failed(error);
+      // On a nearly full disk, a large write must not take a release down with it. But if the
+      // database is locked, each write would wait for it as long again.
+      const triesAlone = hasBegun && writes.length > 1;
+      for (const write of writes) triesAlone ? commit([write]) : write.failed(error);
       return;
     }
     for (const write of writes) write.committed();

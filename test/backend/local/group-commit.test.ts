@@ -1,13 +1,16 @@
-import { expect, it, vi } from 'vitest';
+import { join } from 'node:path';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { Database, IN_MEMORY } from '../../../shared/backend/local/database.ts';
 import { groupCommit } from '../../../shared/backend/local/group-commit.ts';
+import { scratchDirectory } from '../../support/scratch-directory.ts';
 
-function open() {
-  const database = new Database(IN_MEMORY);
+function open(file = IN_MEMORY) {
+  const database = new Database(file);
+  onTestFinished(() => database.close());
   const commit = groupCommit(database);
   const add = (name) => database.run("INSERT INTO checkpoints VALUES (?, x'00')", name);
   const names = () => database.all('SELECT name FROM checkpoints').map(({ name }) => name);
-  return { commit, add, names, transactions: vi.spyOn(database, 'transaction') };
+  return { database, commit, add, names, transactions: vi.spyOn(database, 'transaction') };
 }
 
 it('commits the writes of one turn together, each seeing those before it', async () => {
@@ -28,4 +31,17 @@ it('undoes a write that fails, and keeps the others of its turn', async () => {
 
   expect(results.map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'fulfilled']);
   expect(names()).toEqual(['a', 'b']);
+});
+
+it('waits for a locked database once, and not for each write', async () => {
+  const file = join(scratchDirectory(), 'state.db');
+  const { database, commit, add, transactions } = open(file);
+  const other = new Database(file);
+  database.exec('PRAGMA busy_timeout = 0');
+  other.exec('BEGIN IMMEDIATE');
+
+  const results = await Promise.allSettled(['a', 'b'].map((name) => commit(() => add(name))));
+  expect(results.map(({ reason }) => reason.message)).toEqual(Array(2).fill('database is locked'));
+  expect(transactions).toHaveBeenCalledTimes(1);
+  other.close();
 });
