@@ -18,6 +18,8 @@ const GIVE_UP_AFTER_MS = 120_000;
 
 const narrator = new Narrator();
 const interrupted = new AbortController();
+// The reader has seen enough, as with `npm start | head`.
+process.stdout.on('error', () => interrupted.abort());
 
 try {
   await main();

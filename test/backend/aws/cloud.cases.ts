@@ -1,4 +1,4 @@
-import { createHash, createHmac, randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import { createServer } from 'node:https';
 import { SecretsManager } from '@aws-sdk/client-secrets-manager';
 import { expect, it, onTestFinished, vi } from 'vitest';
@@ -6,6 +6,7 @@ import { awsCloud } from '../../../shared/backend/aws/cloud.ts';
 import { TestClock } from '../../../shared/testing/test-clock.ts';
 import { certificateFor } from '../../support/certificates.ts';
 import { listenOnLoopback } from '../../support/loopback.ts';
+import { signatureOf } from './signature.ts';
 import { passOn, tapWire } from './wire.ts';
 
 /** A server that answers with the bearer token that it was shown, and refuses the revoked ones. */
@@ -43,22 +44,17 @@ async function createSecret(SecretString: string, region?: string) {
   return { name: Name, arn: ARN, rotate };
 }
 
-/** Signature Version 4 as STS checks it, with none of the SDK's code. */
+/** The signature as STS checks it. */
 function signatureFor(url: URL, cluster: string, secretKey: string) {
-  const sha256 = (text: string) => createHash('sha256').update(text).digest('hex');
-  const hmac = (key: Buffer, text: string) => createHmac('sha256', key).update(text).digest();
-
   const query = [...url.searchParams]
     .filter(([name]) => name !== 'X-Amz-Signature')
     .map(([name, value]) => `${name}=${encodeURIComponent(value)}`)
     .sort();
   const headers = `host:${url.host}\nx-k8s-aws-id:${cluster}\n`;
-  const request = ['GET', '/', query.join('&'), headers, 'host;x-k8s-aws-id', sha256('')];
+  const request = ['GET', '/', query.join('&'), headers, 'host;x-k8s-aws-id', hash('sha256', '')];
 
-  const scope = url.searchParams.get('X-Amz-Credential')?.split('/').slice(1) ?? [];
-  const date = url.searchParams.get('X-Amz-Date');
-  const text = ['AWS4-HMAC-SHA256', date, scope.join('/'), sha256(request.join('\n'))].join('\n');
-  return [...scope, text].reduce(hmac, Buffer.from(`AWS4${secretKey}`)).toString('hex');
+  const scope = url.searchParams.get('X-Amz-Credential')?.replace(/^\w+\//, '');
+  return signatureOf(request, url.searchParams.get('X-Amz-Date'), scope, secretKey);
 }
 
 export function cloudCases(moto: () => string) {

@@ -1,6 +1,7 @@
-import { createHmac, hash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
 import { PutEvents } from '../../../shared/backend/aws/put-events.ts';
+import { signatureOf } from './signature.ts';
 import { type Call, tapWire } from './wire.ts';
 
 const ENTRIES = [
@@ -37,18 +38,14 @@ describe('PutEvents', () => {
       /Credential=\w+\/(\S+), SignedHeaders=(\S+), Signature=(\w+)/.exec(headers.authorization);
     const signed = names.split(';').map((name) => `${name}:${headers[name]}`);
     const request = ['POST', '/', '', ...signed, '', names, hash('sha256', JSON.stringify(body))];
-    const text = [
-      'AWS4-HMAC-SHA256',
+    const expected = signatureOf(
+      request,
       headers['x-amz-date'],
       scope,
-      hash('sha256', request.join('\n')),
-    ];
-    const expected = [...scope.split('/'), text.join('\n')].reduce(
-      (key, part) => createHmac('sha256', key).update(part).digest(),
-      `AWS4${process.env.AWS_SECRET_ACCESS_KEY}`,
+      process.env.AWS_SECRET_ACCESS_KEY,
     );
 
-    expect([isFromSdk(calls[1]), signature]).toEqual([false, expected.toString('hex')]);
+    expect([isFromSdk(calls[1]), signature]).toEqual([false, expected]);
   });
 
   it.each([
