@@ -1,6 +1,7 @@
-const WORKERS = 16;
+/** As many as Kubewake has by default. */
+const WORKERS = 50;
 
-/** A peer's queue: equal keys merge, 16 are worked on at once, and a failure is tried again. */
+/** A peer's queue: equal keys merge, many are worked on at once, and a failure is tried again. */
 export function workQueue(work: (key: string) => Promise<unknown>): (key?: string) => void {
   const waiting = new Set<string>();
   let busy = 0;
