@@ -1,5 +1,4 @@
-import { findOwner } from '../../shared/index.ts';
-import { classNameOf, MachineDeployment, type MachineSet } from './machine-kinds.ts';
+import { classNameOf, type MachineDeployment, type MachineSet } from './machine-kinds.ts';
 
 /** Conditions that need not be there, and the value that each must have if it is. */
 const OPTIONAL_CONDITIONS = new Map([
@@ -27,9 +26,9 @@ export function hasSetForItsClass(
 }
 
 /** A restored set has no owner until the machine controller adopts it. */
-function ownerOf(set: MachineSet): string | undefined {
-  const { ownerReferences = [], labels } = set.metadata;
-  return ownerReferences.length === 0 ? labels?.name : findOwner(set, MachineDeployment)?.name;
+function ownerOf({ metadata: { ownerReferences = [], labels } }: MachineSet): string | undefined {
+  if (ownerReferences.length === 0) return labels?.name;
+  return ownerReferences.find(({ kind }) => kind === 'MachineDeployment')?.name;
 }
 
 /** What must still happen before the machines count as ready. Undefined if they do. */

@@ -113,7 +113,7 @@ export function careScenarios(given) {
         return proceed();
       };
       expect(await world.care(deleteMeanwhile)).toMatchObject({ outcome: 'conflict', writes: [] });
-      expect(await world.care()).toMatchObject({ outcome: 'done', writes: [] });
+      expect(await world.care()).toMatchObject({ outcome: 'skipped', writes: [] });
     });
 
     it("wakes for the ManagedResource's status, generation and deletion", async () => {
