@@ -19,7 +19,8 @@ export const FAULTS_END_MS = 90_000;
 /** Between any two clocks. */
 export const CLOCK_SKEW_MS = 2_000;
 
-const never = new Promise(() => {});
+/** A new one each time: a shared one would keep all that ever waited for it in memory. */
+const never = () => new Promise(() => {});
 
 /** Decides when the enabled faults strike, and keeps the story of a simulation. */
 export class Faults {
@@ -76,12 +77,12 @@ export class Faults {
           return !process.isDead;
         };
 
-        if (!survives('before')) return never;
+        if (!survives('before')) return never();
         await this.time.sleep(this.latency());
         if (this.strikes('lost request', 0.03, what)) throw new Error(`${what} never arrived`);
         const result = await perform();
         await this.time.sleep(this.latency());
-        if (!survives('after')) return never;
+        if (!survives('after')) return never();
         if (this.strikes('lost reply', 0.03, what))
           throw new Error(`the reply to ${what} was lost`);
         return result;

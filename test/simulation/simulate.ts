@@ -189,6 +189,9 @@ export async function simulate(
       tuning: { idleMs: 70_000, checkpointMs: 15_000 },
     });
 
+    // Node keeps a combined abort signal that has listeners, and with it this whole simulation.
+    time.after(END_MS - time.elapsed, () => bridge.stop());
+
     if (faults.strikes('crash', 0.7, 'of the bridge, later'))
       time.after(time.upTo(20_000), process.kill);
     if (faults.strikes('overlapping bridges', 0.7)) {
