@@ -3,21 +3,11 @@ import { envelopeOf } from '../../events/index.ts';
 import { openLocalBackend } from '../../shared/backend/local/local-backend.ts';
 import { silentLogger } from '../../shared/base/log.ts';
 import { startBridge } from '../../shared/bridge/bridge.ts';
-import { installOperator } from '../../shared/config/installation.ts';
 import { watchPlanOf } from '../../shared/reconcile/subscriptions.ts';
 import { invoke } from '../../shared/runner/invoke.ts';
 import { TestClock } from '../../shared/testing/index.ts';
 import { lambdaHandler } from '../../shared/wake/handler.ts';
-import { widget, widgetOperator } from '../support/widget.ts';
-
-const INSTANCE = {
-  name: 'widget',
-  use: '',
-  options: {},
-  clusters: {},
-  mode: 'apply',
-  reconcilers: {},
-};
+import { installedWidget, widget } from '../support/widget.ts';
 
 /** The real bridge and handler on a real API server, with the test as the queue between them. */
 export async function handlerRig(
@@ -25,15 +15,14 @@ export async function handlerRig(
   definition,
   connection = cluster.controlPlane.connection,
 ) {
-  const { reconcilers } = installOperator(widgetOperator(definition), INSTANCE, ['default']);
-  const [reconciler] = reconcilers;
+  const reconciler = installedWidget(definition);
   const clock = new TestClock();
   const backend = openLocalBackend({ clock });
   const { queues, checkpoints } = backend;
   const [events, runs] = [[], []];
 
   const bridge = startBridge({
-    plan: watchPlanOf(reconcilers, 'test'),
+    plan: watchPlanOf([reconciler], 'test'),
     connections: () => cluster.controlPlane.connection,
     bus: { publish: async (batch) => void events.push(...batch) },
     checkpoints,

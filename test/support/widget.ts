@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { installOperator } from '../../shared/config/installation.ts';
 import {
   allow,
   ConfigMap,
@@ -54,4 +55,17 @@ export function widgetOperator(definition) {
     ...definition,
   });
   return defineOperator({ name: 'widget', resources: [Widget], reconcilers: () => [reconciler] });
+}
+
+/** The reconciler of `widgetOperator`, as a config with no settings would install it. */
+export function installedWidget(definition) {
+  const instance = {
+    name: 'widget',
+    use: '',
+    options: {},
+    clusters: {},
+    mode: 'apply',
+    reconcilers: {},
+  };
+  return installOperator(widgetOperator(definition), instance, ['default']).reconcilers[0];
 }

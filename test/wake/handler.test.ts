@@ -2,28 +2,17 @@ import { afterEach, describe, expect, it, vi } from 'vitest';
 import { envelopeOf, SECTIONS } from '../../events/index.ts';
 import { openLocalBackend } from '../../shared/backend/local/local-backend.ts';
 import { silentLogger } from '../../shared/base/log.ts';
-import { installOperator } from '../../shared/config/installation.ts';
 import { requeueAfter } from '../../shared/index.ts';
 import { invoke } from '../../shared/runner/invoke.ts';
 import { TestClock } from '../../shared/testing/index.ts';
 import { lambdaHandler } from '../../shared/wake/handler.ts';
-import { inDefault, widget, widgetOperator } from '../support/widget.ts';
+import { inDefault, installedWidget, widget } from '../support/widget.ts';
 
 afterEach(() => vi.useRealTimers());
 
 /** The handler on real local queues and records. The cluster plays no part, so every object exists. */
 function setUp(definition) {
-  const instance = {
-    name: 'widget',
-    use: '',
-    options: {},
-    clusters: {},
-    mode: 'apply',
-    reconcilers: {},
-  };
-  const [reconciler] = installOperator(widgetOperator(definition), instance, [
-    'default',
-  ]).reconcilers;
+  const reconciler = installedWidget(definition);
   const clock = new TestClock();
   const backend = openLocalBackend({ clock });
   const runs = [];
