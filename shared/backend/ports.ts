@@ -99,3 +99,9 @@ export interface Backend {
   /** How far the clocks of a queue and a handler may differ. */
   clockSkewMs: number;
 }
+
+/** The part of a backend that a reconciler's handler needs. */
+export interface HandlerBackend extends Pick<Backend, 'runRecords' | 'pauses' | 'clockSkewMs'> {
+  queues: HandlerQueues;
+  history: Pick<History, 'saveRuns'>;
+}

@@ -43,3 +43,9 @@ export function oneAtATime(): InTurn {
     return result;
   };
 }
+
+/** Returns a function that starts `make` at its first call, and gives every call that result. */
+export function onFirstUse<Value>(make: () => Promise<Value>): () => Promise<Value> {
+  let made: Promise<Value> | undefined;
+  return () => (made ??= make());
+}

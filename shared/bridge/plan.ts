@@ -1,5 +1,5 @@
 import type { ChangeEvent, Section } from '../../events/index.ts';
-import { groupOf } from '../kube/object.ts';
+import { isOfKind } from '../kube/object.ts';
 import { type LabelSelector, matchesSelector } from '../kube/selector.ts';
 
 /** Which changes of one kind a reconciler wants. */
@@ -52,9 +52,7 @@ export function isWanted(interest: Interest, event: ChangeEvent): boolean {
 
   return (
     !owner ||
-    [...event.owners, ...(event.previousOwners ?? [])].some(
-      ({ apiVersion, kind }) => kind === owner.kind && groupOf(apiVersion) === owner.group,
-    )
+    [...event.owners, ...(event.previousOwners ?? [])].some((each) => isOfKind(each, owner))
   );
 }
 

@@ -60,6 +60,14 @@ export function ownerReference(owner: KubeObject, { controller = true } = {}): O
   return controller ? { ...reference, controller, blockOwnerDeletion: true } : reference;
 }
 
+/** In any version of its group. */
+export function isOfKind(
+  owner: { apiVersion: string; kind: string },
+  { group, kind }: { group: string; kind: string },
+): boolean {
+  return owner.kind === kind && groupOf(owner.apiVersion) === group;
+}
+
 /** The object's first owner of this kind, in any version; with `controller`, only if that controls it. */
 export function findOwner(
   object: KubeObject,
@@ -67,9 +75,6 @@ export function findOwner(
   { controller = false } = {},
 ): OwnerReference | undefined {
   return object.metadata.ownerReferences?.find(
-    (owner) =>
-      owner.kind === kind &&
-      groupOf(owner.apiVersion) === group &&
-      (!controller || owner.controller),
+    (owner) => isOfKind(owner, { group, kind }) && (!controller || owner.controller),
   );
 }

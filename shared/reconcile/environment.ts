@@ -1,5 +1,5 @@
 import type { ObjectRef } from '../../events/index.ts';
-import type { Backend, HandlerQueues, History } from '../backend/ports.ts';
+import type { HandlerBackend } from '../backend/ports.ts';
 import type { Logger } from '../base/log.ts';
 import type { Clock } from '../base/time.ts';
 import type { SecretRef } from '../config/options.ts';
@@ -10,10 +10,7 @@ import type { World } from './world.ts';
 
 /** All that differs between Lambda, a laptop and a test. */
 export interface Environment {
-  backend: Pick<Backend, 'runRecords' | 'pauses' | 'clockSkewMs'> & {
-    queues: HandlerQueues;
-    history: Pick<History, 'saveRuns'>;
-  };
+  backend: HandlerBackend;
   connections: Connections;
   clock: Clock;
   log: Logger;

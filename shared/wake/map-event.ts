@@ -10,7 +10,7 @@ import { isWanted } from '../bridge/plan.ts';
 import type { InstalledReconciler } from '../config/installation.ts';
 import { redactObject } from '../history/redact-object.ts';
 import { type KubeResponse, METADATA_LIST } from '../kube/connection.ts';
-import { groupOf, keyOf, refOf } from '../kube/object.ts';
+import { isOfKind, keyOf, refOf } from '../kube/object.ts';
 import { type StoredObject, tryReadObject } from '../kube/read-object.ts';
 import { formatSelector } from '../kube/selector.ts';
 import type { ReadContext } from '../reconcile/context.ts';
@@ -69,9 +69,8 @@ export class EventMapper {
     if (!trigger) return [event];
     if (trigger.map) return trigger.map(await this.#changeOf(subscription, event), this.#ctx);
 
-    const { group, kind } = this.#reconciler.definition.for;
     return [...event.owners, ...(event.previousOwners ?? [])]
-      .filter((owner) => owner.kind === kind && groupOf(owner.apiVersion) === group)
+      .filter((owner) => isOfKind(owner, this.#reconciler.definition.for))
       .map(({ name }) => ({ namespace: event.namespace, name }));
   }
 

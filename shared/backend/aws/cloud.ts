@@ -1,10 +1,9 @@
+import { onFirstUse } from '../../base/concurrency.ts';
 import { UserError } from '../../base/errors.ts';
 import { type Clock, systemClock } from '../../base/time.ts';
 import type { ClusterConfig } from '../../config/config.ts';
 import { type Credential, connectWith, inlineCredential } from '../../kube/connect.ts';
 import type { Cloud } from '../../runner/access.ts';
-import type { Eks } from './eks.ts';
-import type { Secrets } from './secrets.ts';
 
 /** A rotated kubeconfig is picked up this soon, or at the first 401. */
 const KUBECONFIG_LIFE_MS = 5 * 60_000;
@@ -18,19 +17,12 @@ export interface CloudOptions {
 
 /** Loads each SDK client at its first use, since most installations need one or neither. */
 export function awsCloud({ region, clock = systemClock }: CloudOptions = {}): Cloud {
-  let eks: Promise<Eks> | undefined;
-  let secrets: Promise<Secrets> | undefined;
+  const eks = onFirstUse(async () => new (await import('./eks.ts')).Eks(region, clock));
+  const secrets = onFirstUse(async () => new (await import('./secrets.ts')).Secrets(region));
   const options = new Map<string, { readAt: number; value: Promise<string> }>();
 
-  const read = async (id: string): Promise<string> => {
-    secrets ??= import('./secrets.ts').then(({ Secrets }) => new Secrets(region));
-    return (await secrets).read(id);
-  };
-
-  const fromEks = async (name: string): Promise<Credential> => {
-    eks ??= import('./eks.ts').then(({ Eks }) => new Eks(region, clock));
-    return (await eks).credentialOf(name);
-  };
+  const read = async (id: string): Promise<string> => (await secrets()).read(id);
+  const fromEks = async (name: string): Promise<Credential> => (await eks()).credentialOf(name);
 
   const fromSecret = async (id: string, context?: string): Promise<Credential> => {
     const credential = await inlineCredential(await read(id), context).catch((cause: unknown) => {

@@ -1,5 +1,6 @@
+import { onFirstUse } from '../../base/concurrency.ts';
 import { type Clock, systemClock } from '../../base/time.ts';
-import type { Backend, HandlerQueues, History } from '../ports.ts';
+import type { HandlerBackend } from '../ports.ts';
 import type { Deployment } from './names.ts';
 import { pausesIn } from './pauses.ts';
 import { TableRunRecords } from './run-records.ts';
@@ -8,11 +9,6 @@ import { Table, tableClient } from './table.ts';
 
 /** AWS keeps its clocks far closer. Too wide a margin costs a spare run; too narrow, a wake-up. */
 const CLOCK_SKEW_MS = 2_000;
-
-export interface HandlerBackend extends Pick<Backend, 'runRecords' | 'pauses' | 'clockSkewMs'> {
-  queues: HandlerQueues;
-  history: Pick<History, 'saveRuns'>;
-}
 
 /** The ports of a reconciler's function. They need SQS, DynamoDB and S3, and no call to set up. */
 export function handlerBackend(deployment: Deployment, clock: Clock = systemClock): HandlerBackend {
@@ -34,9 +30,4 @@ export function handlerBackend(deployment: Deployment, clock: Clock = systemCloc
     history: { saveRuns: async (runs) => saveRuns(await bucket(), runs) },
     clockSkewMs: CLOCK_SKEW_MS,
   };
-}
-
-function onFirstUse<Value>(make: () => Promise<Value>): () => Promise<Value> {
-  let made: Promise<Value> | undefined;
-  return () => (made ??= make());
 }
