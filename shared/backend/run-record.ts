@@ -97,6 +97,8 @@ export interface RunResult {
   deletedAt?: number;
   /** Versions of its children that `ctx.own` made and returned. Their events need no run. */
   made?: string[];
+  /** Children that it named, such as `configmaps web`. The next run reads them ahead. */
+  children?: string[];
 }
 
 /** The state of one object under one reconciler. Times are milliseconds since the epoch. */

@@ -88,7 +88,7 @@ function meets(value: unknown, conditions: readonly Condition[]): boolean {
   // Only a list ties conditions together, and most paths pass through none.
   const tied: Condition[] = [];
   for (const condition of conditions) {
-    const isMet = meetsAlone(value, condition);
+    const isMet = meetsAlone(value, condition, conditions);
     if (isMet === false) return false;
     if (isMet === undefined) tied.push(condition);
   }
@@ -102,10 +102,11 @@ function meets(value: unknown, conditions: readonly Condition[]): boolean {
   });
 }
 
-/** Undefined if its path meets a list. */
+/** Undefined if its path meets a list that another of the conditions may go through. */
 function meetsAlone(
   object: JsonObject,
   { path, tests, mayBeAbsent }: Condition,
+  all: readonly Condition[],
 ): boolean | undefined {
   let value: unknown = object;
   let rest = path;
@@ -115,7 +116,11 @@ function meetsAlone(
     value = value[step.key];
     rest = step.rest;
   }
-  if (Array.isArray(value)) return undefined;
+  if (Array.isArray(value)) {
+    const isTied =
+      rest !== '' || all.some((each) => each.path !== path && each.path.startsWith(path));
+    return isTied ? undefined : meets(value, [{ path: '', tests, mayBeAbsent }]);
+  }
   return rest === '' ? tests.some((test) => test(value)) : mayBeAbsent;
 }
 

@@ -71,6 +71,18 @@ export function fieldOf(object: JsonObject, key: string): unknown {
   return Object.hasOwn(object, key) ? object[key] : undefined;
 }
 
+/** Sets an own field, even under the key "__proto__". */
+export function setField(object: JsonObject, key: string, value: unknown): void {
+  if (key !== '__proto__') object[key] = value;
+  else
+    Object.defineProperty(object, key, {
+      value,
+      enumerable: true,
+      writable: true,
+      configurable: true,
+    });
+}
+
 /** Writes a path as Kubernetes does: `spec.rules[0].name`. */
 export function formatPath(path: readonly PropertyKey[]): string {
   return path

@@ -17,6 +17,7 @@ import { Publisher } from './publisher.ts';
 import { DEFAULT_TUNING, type Polling, type Runtime, type Tuning } from './runtime.ts';
 import { Schedule } from './schedule.ts';
 import { Succession } from './succession.ts';
+import { restAfterSaving } from './watch-checkpoint.ts';
 import { Watcher } from './watcher.ts';
 
 export interface BridgeOptions {
@@ -120,17 +121,23 @@ export function startBridge(options: BridgeOptions): Bridge {
   }
 
   /** Looks often, pauses after each write, and saves a last time once the watches have closed. */
-  async function keepSaving(save: () => Promise<boolean>, dueInMs = () => Infinity): Promise<void> {
+  async function keepSaving(
+    save: () => Promise<boolean>,
+    restMs = () => tuning.checkpointMs,
+    dueInMs = () => Infinity,
+  ): Promise<void> {
     const pause = (ms: number): Promise<void> => sleep(Math.min(ms, dueInMs()), signal);
     const lookMs = tuning.checkpointMs / 10;
     await pause(lookMs);
-    while (!signal.aborted) await pause((await save()) ? tuning.checkpointMs : lookMs);
+    while (!signal.aborted) await pause((await save()) ? restMs() : lookMs);
     await watching;
     await save();
   }
   // At once, since the report that stands is that of an earlier bridge.
   const reporting = options.isReported !== false && saveReport().then(() => keepSaving(saveReport));
-  const finished = Promise.all([keepSaving(saveCheckpoints, () => succession.saveInMs), reporting]);
+  const restMs = (): number => restAfterSaving(watchers, tuning.checkpointMs);
+  const saving = keepSaving(saveCheckpoints, restMs, () => succession.saveInMs);
+  const finished = Promise.all([saving, reporting]);
 
   async function stop(): Promise<void> {
     stopping.abort(new Error('the bridge has stopped'));

@@ -18,6 +18,8 @@ const FLAGS = [
   '--no-allocation-site-pretenuring',
   // Most code gains less from the last of the compilers than that costs, unless it stays hot.
   '--invocation-count-for-turbofan=30000',
+  // Inlining makes the middle one compile, and discard, far more than it saves.
+  '--no-maglev-inlining',
   // Optimising undici's HTTP parser takes tens of megabytes, and a watch is nearly all body.
   '--no-wasm-tier-up',
   '--no-wasm-dynamic-tiering',

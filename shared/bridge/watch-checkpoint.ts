@@ -20,6 +20,9 @@ export interface Position {
 }
 
 const ROWS_PER_RECORD = 250;
+const OBJECTS_PER_REST = 4_000;
+/** A minute, which is well within the time for which a cluster keeps its changes. */
+const MAX_RESTS = 12;
 
 const headerSchema = z.object({
   scope: z.string(),
@@ -32,6 +35,15 @@ const rowsSchema = z.array(z.tuple([text, text, text, text, text, text]));
 
 export function checkpointName({ id }: Watch): string {
   return `watch/${id}`;
+}
+
+/** A save writes whole indexes. So that its share of the time stays small, large ones wait longer. */
+export function restAfterSaving(
+  watchers: readonly { position: Position }[],
+  leastMs: number,
+): number {
+  const objects = watchers.reduce((sum, { position }) => sum + position.index.size, 0);
+  return leastMs * Math.min(Math.max(1, objects / OBJECTS_PER_REST), MAX_RESTS);
 }
 
 /** All that decides which objects an index holds, and what its hashes cover. */

@@ -75,15 +75,22 @@ export class Watcher {
     return new KindApi(this.watch, connections(this.watch.cluster), signal);
   }
 
+  /** Whether its index follows the cluster. */
+  get isFlowing(): boolean {
+    return this.#shown.state === 'watching' && this.#problem === undefined;
+  }
+
+  get #problem(): string | undefined {
+    const { problems, publisher } = this.#runtime;
+    return problems.of(this.watch.id)?.message ?? publisher.problem;
+  }
+
   health(): WatchHealth {
-    const { problems, checkpointer, publisher } = this.#runtime;
+    const { checkpointer } = this.#runtime;
     return {
       id: this.watch.id,
       ...this.#shown,
-      problem:
-        problems.of(this.watch.id)?.message ??
-        publisher.problem ??
-        checkpointer.problemWith(checkpointName(this.watch)),
+      problem: this.#problem ?? checkpointer.problemWith(checkpointName(this.watch)),
       objects: this.position.index.size,
       lastHeardAt: this.#lastHeardAt,
     };
@@ -196,7 +203,7 @@ export class Watcher {
     const proof = setTimeout(() => this.#succeed(), PROVEN_AFTER_MS);
 
     try {
-      for await (const lines of linesOf(body, tuning.idleMs, () => request.abort())) {
+      for await (const lines of linesOf(body, tuning.idleMs, () => request.abort(), clock)) {
         this.#lastHeardAt = clock.now();
         for (const part of chunks(lines, tuning.batchSize)) {
           if (signal.aborted) break;

@@ -48,7 +48,9 @@ export interface Permit extends Disposable {
   watch?: {
     /** Aborts when the run must stop. */
     signal: AbortSignal;
-    /** Awaited before each call, and sends no request. Rejects if the claim is gone. */
+    /** Whether a call may begin now. */
+    isSure(): boolean;
+    /** Waits until one may, and sends no request. Rejects if the claim is gone. */
     confirm(): Promise<void>;
   };
 }

@@ -42,7 +42,8 @@ export class RunnerGate implements Gate {
     this.#runs++;
     const confirm = (): Promise<void> =>
       this.#untilSure(signal).then(() => signal.throwIfAborted());
-    return { watch: { signal, confirm }, [Symbol.dispose]: () => void this.#runs-- };
+    const isSure = (): boolean => !signal.aborted && this.#sureForMs() > 0;
+    return { watch: { signal, isSure, confirm }, [Symbol.dispose]: () => void this.#runs-- };
   };
 
   async renewed(renewal: Renewal): Promise<boolean> {

@@ -96,7 +96,7 @@ export class Discovery {
 
   /** Lists, and watches until the stream ends. Each attempt lists, so a restored hub needs no care. */
   async #follow(fleet: FoundFleet, collection: Collection, signal: AbortSignal): Promise<void> {
-    const { connections, tuning } = this.#surroundings;
+    const { connections, tuning, clock } = this.#surroundings;
     const { kind, selector } = collection;
     const api = new KindApi(
       collection,
@@ -121,7 +121,7 @@ export class Discovery {
     const request = new AbortController();
     const body = await api.open(endpoint, from, request.signal);
     this.#problems.clear(kind);
-    for await (const lines of linesOf(body, tuning.idleMs, () => request.abort())) {
+    for await (const lines of linesOf(body, tuning.idleMs, () => request.abort(), clock)) {
       for (const { type, object } of lines.values().map(noticeOf)) {
         if (type === 'bookmark' || signal.aborted) continue;
         const sighting = type === 'deleted' ? undefined : sightingOf(fleet, collection, object);

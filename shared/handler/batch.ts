@@ -29,6 +29,7 @@ import type { MayRun } from './pause-cache.ts';
 import { RunKeeper } from './run-keeper.ts';
 import { briefly, type MemberSlots, type Slots } from './run-slots.ts';
 import { EARLY_MS, followUpOf, mergeWakeUps, type WakeUp } from './wake-up.ts';
+import { WithinClaims } from './within-claim.ts';
 
 /** An event that names more objects than this spreads them over other invocations. */
 const MAX_FAN_OUT = 20;
@@ -62,12 +63,14 @@ export class Batch {
     const { mayRun, slots, memberSlots } = shared;
     const waitingIn = (member?: string): number => memberSlots.waiting(member, slots);
     const own = { reconciler, environment, deadline, log, keeper, send };
-    this.#invocation = { ...own, mayRun, waitingIn };
+    const withinClaims = new WithinClaims({ environment, deadline });
+    this.#invocation = { ...own, mayRun, withinClaims, waitingIn };
     this.#shared = shared;
   }
 
   /** Returns the ids of the messages that must come again, since the backend failed on them. */
   async handle(messages: readonly Message[], onUnderWay?: () => void): Promise<Set<string>> {
+    using _listening = this.#invocation.withinClaims;
     // A mapper that hangs on one event holds up no other for long.
     const found: WakeUp[][] = [];
     const mapped = this.#map(messages, found);

@@ -4,13 +4,13 @@ import type { Streak } from '../backend/run-record.ts';
 import type { Admit } from '../claim/gate.ts';
 import type { RunEnvironment } from '../run/environment.ts';
 import type { RecentWrites } from './echoes.ts';
-import type { Listings } from './listed/listings.ts';
+import type { Listings } from './reads/listings.ts';
 
 export interface Environment extends RunEnvironment {
   backend: HandlerBackend;
   /** Absent where no claim is needed: for an observing reconciler, and in tests. */
   admit?: Admit;
-  /** One for each reconciler. Absent where every read is live, as in tests. */
+  /** One for each reconciler. Absent where each read is sent when the run makes it, as in tests. */
   listings?: Listings;
   /** Where the bus is in this process, and can ask it. */
   recentWrites?: RecentWrites;

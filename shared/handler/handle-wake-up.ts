@@ -17,7 +17,7 @@ import { formatDuration } from '../base/time.ts';
 import { forMember, type InstalledReconciler } from '../config/installation.ts';
 import { hasReferences } from '../config/reference-targets.ts';
 import { keyOf, type Metadata } from '../kube/object.ts';
-import type { OnMade } from '../run/context/children.ts';
+import type { ChildListener } from '../run/context/children.ts';
 import { executeRun, recordSetting, reportRun } from '../run/execute-run.ts';
 import { whyLeftBehind } from '../run/left-behind.ts';
 import { ReferenceNotes } from '../run/reference-notes.ts';
@@ -26,13 +26,14 @@ import { dated } from './dated-result.ts';
 import { decide, followUpFor, resultOf } from './decisions.ts';
 import { isForNewSpec, versionOf } from './echoes.ts';
 import type { Environment } from './environment.ts';
-import { listedReads } from './listed/listed-reads.ts';
 import { type FinishedRun, streakAfter } from './loops.ts';
 import { presenceOf } from './member-checks.ts';
 import type { MayRun } from './pause-cache.ts';
+import { listedReads } from './reads/listed-reads.ts';
+import { noteChild, readAhead } from './reads/read-ahead.ts';
 import type { RunKeeper } from './run-keeper.ts';
 import { followUpOf, MAX_ECHOES, type WakeUp } from './wake-up.ts';
-import { withinClaim } from './within-claim.ts';
+import type { WithinClaims } from './within-claim.ts';
 
 const NEW_REFERENCE = { reason: 'requeue', summary: 'it has a new reference' } as const;
 /** DynamoDB charges for a claim by the kilobyte. */
@@ -46,6 +47,7 @@ export interface Invocation {
   log: Logger;
   keeper: RunKeeper;
   mayRun: MayRun;
+  withinClaims: WithinClaims;
   /** How many wake-ups wait for a slot, of one member only if one is given. */
   waitingIn(member?: string): number;
   /** Resolves once the queue has stored the follow-up. */
@@ -106,10 +108,8 @@ export async function handleWakeUp(wakeUp: WakeUp, shared: Invocation): Promise<
       return forget(turn);
     case 'report killed':
       return reportKilled(turn);
-    case 'run': {
-      using within = withinClaim(invocation, permit);
-      return await run({ ...turn, ...within });
-    }
+    case 'run':
+      return await run(Object.assign(turn, invocation.withinClaims.of(permit)));
   }
 }
 
@@ -121,26 +121,34 @@ async function run(turn: Turn): Promise<void> {
   );
 
   const made: string[] = [];
-  const onMade: OnMade = (child, isNew) => {
-    // The echo of any other update is what shows a draft that never settles.
-    if (!isNew && !isForNewSpec(wakeUp, reconciler)) return;
-    const version = versionOf(child.metadata);
-    if (made.length < MAX_ECHOES) made.push(version);
-    environment.recentWrites?.note(key, version);
+  const children: string[] = [];
+  const onChild: ChildListener = {
+    named: (resource, ref) => noteChild(children, key, resource, ref),
+    made(child, isNew) {
+      // The echo of any other update is what shows a draft that never settles.
+      if (!isNew && !isForNewSpec(wakeUp, reconciler)) return;
+      const version = versionOf(child.metadata);
+      if (made.length < MAX_ECHOES) made.push(version);
+      environment.recentWrites?.note(key, version);
+    },
   };
-  const reads = listedReads(turn);
+  const listed = listedReads(turn);
+  const ahead = readAhead(turn);
 
-  const request = { id: lease.token, key, cause, references, dueAt: wakeUp.dueAt, onMade };
-  const { lateFailure, footprint, metadata, ...finished } = await executeRun(
+  const { dueAt, background } = wakeUp;
+  // No loop goes round by mass wakes, so their runs can only end one.
+  const takesFootprint = !background || record.streak !== undefined;
+  const request = { id: lease.token, key, cause, references, dueAt, onChild, takesFootprint };
+  const { summary, recording, lateFailure, footprint, metadata } = await executeRun(
     reconciler,
-    reads?.environment ?? environment,
+    (listed ?? ahead ?? turn).environment,
     request,
     deadline,
   );
   // Before the release, so that a crash leaves either the run or its lease.
-  await keep(turn, finished);
+  await keep(turn, { summary, recording });
+  if (ahead) await deadline.race(ahead.idle());
 
-  const { summary } = finished;
   if (summary.outcome === 'killed') {
     // It ignored its deadline and may still be acting, so its lease must run out by itself.
     return followUp(turn, {
@@ -156,15 +164,25 @@ async function run(turn: Turn): Promise<void> {
   // Its record is all that `kubewake status` knows it by, so a timer must not mark it as gone.
   const isLeftBehind = cause.reason !== 'wake' && whyLeftBehind(reconciler, key);
   const streak = noteStreak(turn, { outcome: summary.outcome, footprint });
-  const result = { ...resultAfter(turn, summary), streak, ...(made.length > 0 && { made }) };
-  const ended = { ...turn, metadata, listedAt: reads?.listedAt };
-  await release(ended, isLeftBehind ? { outcome: 'done', failures: 0 } : result);
+  const result = {
+    ...resultAfter(turn, summary),
+    streak,
+    made: ifAny(made),
+    children: ifAny(children),
+  };
+  turn.metadata = metadata;
+  turn.listedAt = listed?.listedAt;
+  await release(turn, isLeftBehind ? { outcome: 'done', failures: 0 } : result);
 
   lateFailure
-    ?.then((failed) => retryLate({ ...turn, metadata }, failed, streak))
+    ?.then((failed) => retryLate({ ...turn, listedAt: undefined }, failed, streak))
     .catch((error) =>
       turn.log.warn(`cannot retry a run that failed after its end: ${messageOf(error)}`),
     );
+}
+
+function ifAny(texts: string[]): string[] | undefined {
+  return texts.length > 0 ? texts : undefined;
 }
 
 /** For an object whose member has left: its timers and references end, and nothing is sent to it. */

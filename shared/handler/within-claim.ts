@@ -4,38 +4,55 @@ import type { Deadline } from '../run/world/deadline.ts';
 import { intercepted } from '../run/world/world.ts';
 import type { Environment } from './environment.ts';
 
-interface Surroundings {
+export interface Surroundings {
   environment: Environment;
   deadline: Deadline;
 }
 
-/** A run begins no call without the claim, and its deadline comes early if that is lost. */
-export function withinClaim(
-  { environment, deadline }: Surroundings,
-  permit: Permit | undefined,
-): Surroundings & Disposable {
-  const watch = permit?.watch;
-  if (!watch) return { environment, deadline, [Symbol.dispose]() {} };
+/**
+ * The surroundings of one invocation's runs. A run begins no call without its claim, and its
+ * deadline comes early if that is lost.
+ */
+export class WithinClaims implements Disposable {
+  readonly #plain: Surroundings;
+  readonly #bySignal = new Map<AbortSignal, Surroundings>();
+  readonly #listening = new DisposableStack();
 
-  // Not `AbortSignal.any`, which would leave something of each run on the claim's lasting signal.
-  const controller = new AbortController();
-  setMaxListeners(0, controller.signal);
-  const sources = [deadline.signal, watch.signal];
-  const follow = (): void => {
-    for (const { aborted, reason } of sources) if (aborted) controller.abort(reason);
-  };
-  for (const source of sources) source.addEventListener('abort', follow);
-  follow();
+  constructor(plain: Surroundings) {
+    this.#plain = plain;
+  }
 
-  const openWorld: Environment['openWorld'] = (within, run) =>
-    intercepted(environment.openWorld(within, run), (_call, proceed) =>
-      watch.confirm().then(proceed),
-    );
-  return {
-    environment: { ...environment, openWorld },
-    deadline: { ...deadline, signal: controller.signal },
-    [Symbol.dispose]() {
-      for (const source of sources) source.removeEventListener('abort', follow);
-    },
-  };
+  of(permit: Permit | undefined): Surroundings {
+    const watch = permit?.watch;
+    if (!watch) return this.#plain;
+    const within = this.#bySignal.get(watch.signal) ?? this.#watching(watch);
+    this.#bySignal.set(watch.signal, within);
+    return within;
+  }
+
+  [Symbol.dispose](): void {
+    this.#listening.dispose();
+  }
+
+  #watching(watch: NonNullable<Permit['watch']>): Surroundings {
+    const { environment, deadline } = this.#plain;
+    // Not `AbortSignal.any`, which would leave something of each batch on the claim's lasting signal.
+    const controller = new AbortController();
+    setMaxListeners(0, controller.signal);
+    for (const source of [deadline.signal, watch.signal]) {
+      const follow = (): void => controller.abort(source.reason);
+      if (source.aborted) follow();
+      source.addEventListener('abort', follow);
+      this.#listening.defer(() => source.removeEventListener('abort', follow));
+    }
+
+    const openWorld: Environment['openWorld'] = (within, run) =>
+      intercepted(environment.openWorld(within, run), (_call, proceed) =>
+        watch.isSure() ? proceed() : watch.confirm().then(proceed),
+      );
+    return {
+      environment: { ...environment, openWorld },
+      deadline: { ...deadline, signal: controller.signal },
+    };
+  }
 }

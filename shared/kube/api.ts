@@ -130,20 +130,17 @@ export class Api {
   }
 
   /** The answer from the first version of the resource that the cluster serves. */
-  async #ask(request: ResourceRequest): Promise<KubeResponse> {
+  #ask(request: ResourceRequest, tried = 0): Promise<KubeResponse> {
     const { version, fallbackVersions } = request.resource;
-    let response = await this.#transport(this.#callOf(request, version));
-    for (const fallback of fallbackVersions) {
-      if (!isMissingRoute(response)) break;
-      response = await this.#transport(this.#callOf(request, fallback));
-    }
-    return response;
+    const answer = this.#transport(this.#callOf(request, fallbackVersions[tried - 1] ?? version));
+    if (tried === fallbackVersions.length) return answer;
+    return answer.then((each) => (isMissingRoute(each) ? this.#ask(request, tried + 1) : each));
   }
 
   #callOf(request: ResourceRequest, version: string): ApiCall {
     const { verb, resource, ref, subresource, accept, patched, apply, listable } = request;
     const { group, kind, secretPaths } = resource;
-    const served = { ...resource, version };
+    const served = version === resource.version ? resource : { ...resource, version };
     const namespace = resource.namespaced ? ref.namespace : undefined;
 
     // The object's path is built even for a create, as that checks its name and namespace.
@@ -162,20 +159,23 @@ export class Api {
       ? { fieldManager: apply.manager, force: 'true' }
       : { fieldManager: this.fieldManager };
     const query = isManaged ? { ...writer, ...request.query } : request.query;
+    const { method, contentType } = WIRE[apply ? 'apply' : verb];
 
     return {
       verb,
       subject: { group, kind, namespace, name: ref.name, subresource, secretPaths },
       request: {
-        ...WIRE[apply ? 'apply' : verb],
+        method,
+        contentType,
         path: subresource ? `${path}/${subresource}` : path,
         query,
         body,
         accept,
         patched,
+        timeoutMs: undefined,
       },
-      ...(apply?.over && { over: apply.over }),
-      ...(listable && { listable }),
+      over: apply?.over,
+      listable,
     };
   }
 }

@@ -13,7 +13,7 @@ import { installOperator } from '../config/installation.ts';
 import { lookUpFleets } from '../fleet/look-up.ts';
 import type { Environment } from '../handler/environment.ts';
 import { type Handler, lambdaHandler } from '../handler/handler.ts';
-import { Listings } from '../handler/listed/listings.ts';
+import { Listings } from '../handler/reads/listings.ts';
 import type { Operator } from '../operator/operator.ts';
 import { containStrayErrors } from '../run/stray-errors.ts';
 import { liveWorlds } from '../run/world/live-world.ts';

@@ -7,7 +7,7 @@ import type { Settings } from '../config/config.ts';
 import { forMember, type InstalledReconciler } from '../config/installation.ts';
 import { remedyFor } from '../kube/errors.ts';
 import type { KubeObject, Metadata } from '../kube/object.ts';
-import type { OnMade } from './context/children.ts';
+import type { ChildListener } from './context/children.ts';
 import { writeFailureEvent } from './context/kube-event.ts';
 import type { RunEnvironment } from './environment.ts';
 import { maskRecording } from './recording/mask-recording.ts';
@@ -28,7 +28,8 @@ export interface RunRequest {
   /** Since when its wake-up has been due. */
   dueAt?: number;
   work?: Work;
-  onMade?: OnMade;
+  onChild?: ChildListener;
+  takesFootprint?: boolean;
 }
 
 /** The time for the Kubernetes Event of a failure that comes after its invocation. */
@@ -46,7 +47,7 @@ export function recordSetting({ instance, settings }: InstalledReconciler): Sett
 export async function executeRun(
   installed: InstalledReconciler,
   environment: RunEnvironment,
-  { id, key, cause, references, dueAt, work, onMade }: RunRequest,
+  { id, key, cause, references, dueAt, work, onChild, takesFootprint }: RunRequest,
   deadline: Deadline,
 ): Promise<
   StoredRun & { lateFailure?: Promise<StoredRun>; footprint?: Footprint; metadata?: Metadata }
@@ -92,11 +93,11 @@ export async function executeRun(
     fleets,
     references,
     onRead,
-    onMade,
+    onChild,
     onSample,
     work,
   };
-  const watch = new FootprintWatch();
+  const watch = takesFootprint ? new FootprintWatch() : undefined;
   const run = startRun(scope, head, { deadline, recorder, footprint: watch, trace });
   environment.onStart?.({ id, reconciler: reconciler.id, waitedMs });
   const end = (await deadline.race(run.end)) ?? {
@@ -112,7 +113,7 @@ export async function executeRun(
   trace?.end(summary, (text) => run.secrets.scrub(text));
   const endedWell = summary.outcome === 'done' || summary.outcome === 'requeued';
   const lateFailure = endedWell ? run.strayed.then(failLate) : undefined;
-  const footprint = watch.footprint((text) => run.secrets.scrub(text));
+  const footprint = watch?.footprint((text) => run.secrets.scrub(text));
   const isKept = record === 'all' || recorder?.triedWrites || summary.error !== undefined;
   const told = isKept ? summary : { ...summary, quiet: true };
   const isRecorded = isKept || (recorder && isSampled(definition, summary, recorder.extent));

@@ -38,7 +38,7 @@ export interface StartedRun {
 export function startRun(
   scope: Omit<RunScope, 'scrub'> & { work?: Work },
   head: Omit<RunSummary, 'outcome' | 'writes'>,
-  live?: { deadline: Deadline; recorder?: Recorder; footprint: FootprintWatch; trace?: RunTrace },
+  live?: { deadline: Deadline; recorder?: Recorder; footprint?: FootprintWatch; trace?: RunTrace },
 ): StartedRun {
   const { reconciler, work = reconcileObject } = scope;
   const key = refOf(head);
@@ -56,7 +56,7 @@ export function startRun(
     (inner) => learningSecrets(inner, secrets),
     (inner) => stray.around(inner),
     (inner) => live?.recorder?.around(inner) ?? inner,
-    (inner) => (live && !isDry ? live.footprint.around(inner) : inner),
+    (inner) => (isDry ? undefined : live?.footprint?.around(inner)) ?? inner,
     live && ((inner) => markingWrites(inner, isDry ? undefined : secrets)),
     // Below the recorder, which must not see the header that it adds.
     live?.trace?.around,
@@ -68,7 +68,7 @@ export function startRun(
   const log = scrubbingLogger(live?.recorder?.logging(scope.log) ?? scope.log, secrets);
   const owner = { reconciler, log, onStray: (error: Error) => stray.note(error) };
   const own = onBehalfOf(owner, () => work({ ...scope, world, log, scrub }, key));
-  const strayed = stray.strayed();
+  const { strayed } = stray;
   const broken = strayed.then((error): RunEnd => ({ outcome: 'failed', error }));
 
   function summarize(reached: RunEnd): RunSummary {

@@ -27,6 +27,8 @@ export class Poller {
   readonly #stopping = new AbortController();
   #timer: NodeJS.Timeout | undefined;
   #isScheduled = false;
+  /** The last look passed over a lane that had its hands full. */
+  #isHeldUp = false;
 
   constructor(reconciler: InstalledReconciler, queues: LocalQueues, environment: Environment) {
     this.#reconciler = reconciler;
@@ -83,8 +85,12 @@ export class Poller {
     const { id } = this.#reconciler;
     const size = isInFleet(this.#reconciler) ? MEMBER_BATCH_SIZE : BATCH_SIZE;
     const inHand = Map.groupBy(this.#starting.values(), (lane) => lane);
+    this.#isHeldUp = false;
     for (const { lane, dueAt } of this.#queues.nextDueByLane(id)) {
-      if ((inHand.get(lane)?.length ?? 0) >= this.#batchesFor(lane)) continue;
+      if ((inHand.get(lane)?.length ?? 0) >= this.#batchesFor(lane)) {
+        this.#isHeldUp = true;
+        continue;
+      }
       if (dueAt > this.#environment.clock.now()) return dueAt;
       const messages = this.#queues.take(id, size, lane);
       this.#start(messages, lane);
@@ -100,8 +106,7 @@ export class Poller {
 
   #start(messages: readonly QueuedMessage[], lane: string): void {
     const makeRoom = (): void => {
-      this.#starting.delete(messages);
-      this.#pollSoon();
+      if (this.#starting.delete(messages) && this.#isHeldUp) this.#pollSoon();
     };
     this.#starting.set(messages, lane);
     const invocation = this.#deliver(messages, makeRoom).finally(() => {

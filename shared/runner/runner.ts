@@ -21,7 +21,7 @@ import { type Installation, runnablesOf } from '../config/installation.ts';
 import { eventPatternsOf, watchPlanOf } from '../config/triggers.ts';
 import { type FleetBridges, startFleets } from '../fleet/start-fleets.ts';
 import type { Environment } from '../handler/environment.ts';
-import { Listings } from '../handler/listed/listings.ts';
+import { Listings } from '../handler/reads/listings.ts';
 import { liveWorlds } from '../run/world/live-world.ts';
 import { NeedlessEvents } from './needless-events.ts';
 import { Poller } from './poller.ts';

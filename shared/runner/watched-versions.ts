@@ -1,5 +1,5 @@
 import type { Bridge } from '../bridge/bridge.ts';
-import type { Watched } from '../handler/listed/listings.ts';
+import type { Watched } from '../handler/reads/listings.ts';
 import { keyOf } from '../kube/object.ts';
 
 /** The bridge's index, which tells within moments that an object has changed since it was listed. */
@@ -13,8 +13,7 @@ export function versionsWatchedBy({ watchers }: Pick<Bridge, 'watchers'>): Watch
         watch.kind === kind &&
         (watch.namespace ?? namespace) === namespace,
     );
-    const { state, problem } = watcher?.health() ?? {};
-    if (!watcher || state !== 'watching' || problem) return undefined;
+    if (!watcher?.isFlowing) return undefined;
     return { version: watcher.position.index.get(keyOf({ namespace, name }))?.resourceVersion };
   };
 }

@@ -1,7 +1,11 @@
 import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
 import { readBridgeReport } from '../../shared/bridge/health.ts';
-import { decodePosition, encodePosition } from '../../shared/bridge/watch-checkpoint.ts';
+import {
+  decodePosition,
+  encodePosition,
+  restAfterSaving,
+} from '../../shared/bridge/watch-checkpoint.ts';
 
 const watch = { id: 'default/pods', metadataOnly: false };
 
@@ -26,4 +30,13 @@ it('takes no truncated checkpoint for a whole one', () => {
 it('says so when the report is of a newer version', async () => {
   const checkpoints = { load: async () => gzipSync('{"version":2}\n') };
   await expect(readBridgeReport(checkpoints)).rejects.toThrow('written by a newer Kubewake');
+});
+
+it.for([
+  [100, 5_000],
+  [10_000, 25_000],
+  [100_000, 60_000],
+])('rests after saving two indexes of %i objects for %i ms', ([size, restMs]) => {
+  const watcher = { position: { index: { size } } };
+  expect(restAfterSaving([watcher, watcher], 5_000)).toBe(restMs);
 });

@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, it, vi } from 'vitest';
-import { Listings } from '../../shared/handler/listed/listings.ts';
+import { Listings } from '../../shared/handler/reads/listings.ts';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());

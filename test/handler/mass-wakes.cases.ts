@@ -1,77 +1,21 @@
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it } from 'vitest';
 import { identityOf, readStatus } from '../../cli/history/status.ts';
-import { openLocalBackend } from '../../shared/backend/local/local-backend.ts';
-import { silentLogger } from '../../shared/base/log.ts';
-import { wakeEvent } from '../../shared/bridge/event-identity.ts';
-import { eventPatternsOf } from '../../shared/config/triggers.ts';
-import { lambdaHandler } from '../../shared/handler/handler.ts';
-import { Listings } from '../../shared/handler/listed/listings.ts';
 import { followUpOf } from '../../shared/handler/wake-up.ts';
 import { ConfigMap } from '../../shared/index.ts';
 import { recordingSchema } from '../../shared/run/recording/recording.ts';
-import { liveWorlds } from '../../shared/run/world/live-world.ts';
-import { invoke } from '../../shared/runner/invoke.ts';
-import { TestClock } from '../../shared/testing/index.ts';
 import { checkReplay } from '../../shared/testing/replay-recording.ts';
-import { inDefault, installedWidget, Widget, widget, widgetOperator } from '../support/widget.ts';
+import { inDefault, Widget, widgetOperator } from '../support/widget.ts';
+import { copying, handlerOn } from './live-rig.ts';
 
 /** Enough to be spread over follow-ups. */
 const NAMES = Array.from({ length: 24 }, (_, index) => `w${index + 10}`);
 const LAST = NAMES.at(-1);
 
-const copying = {
-  owns: [ConfigMap],
-  async reconcile({ metadata: { name }, spec: { size } }, ctx) {
-    await ctx.own(ConfigMap, { metadata: { name }, data: { size: `${size}` } });
-    await ctx.patchStatus({ size });
-  },
-};
-
 export function massWakeCases(world) {
   const admin = () => world.cluster.kube;
   const sizeOf = async (name) => (await admin().get(Widget, inDefault(name))).status?.size;
   const resize = (name, size) => admin().patch(Widget, inDefault(name), { spec: { size } });
-
-  /** The handler on the real API server, with no bridge: each test says what wakes it. */
-  async function setUp({ definition = copying, watched, answer, fleets = {} } = {}) {
-    await world.cluster.apply(...NAMES.map((name) => widget(name)));
-    const reconciler = { ...installedWidget(definition), fleets };
-    const clock = new TestClock();
-    const backend = openLocalBackend({ clock, rules: eventPatternsOf([reconciler]) });
-    onTestFinished(backend.close);
-    const sent = [];
-    const runs = [];
-    const request = (request, signal) => {
-      sent.push(request);
-      return answer?.(request) ?? world.cluster.controlPlane.connection.request(request, signal);
-    };
-    const handler = lambdaHandler(reconciler, {
-      backend,
-      clock,
-      listings: new Listings(clock, watched, { pageSize: 10, pageCost: 2, maxAgeMs: 600_000 }),
-      openWorld: liveWorlds(() => ({ request }), clock),
-      log: silentLogger,
-      codeVersion: 'test',
-      onRun: (run) => runs.push(run),
-    });
-
-    const deliver = async (limit = 100) => {
-      clock.advance(1);
-      const messages = backend.queues.take('widget', limit);
-      backend.queues.settle(messages, await invoke(handler, reconciler, messages));
-    };
-    const wakeAll = async () => {
-      const wake = { reconciler: 'widget', reason: 'deploy', occasion: `${clock.now()}` };
-      await backend.bus.publish([wakeEvent(wake, clock.now())]);
-      await deliver();
-      sent.length = 0;
-    };
-    const gets = () =>
-      sent
-        .filter(({ method, query }) => method === 'GET' && !query?.limit)
-        .map(({ path }) => path.split('/').slice(-2).join('/'));
-    return { reconciler, backend, clock, sent, runs, deliver, wakeAll, gets };
-  }
+  const setUp = (options) => handlerOn(world, NAMES, options);
 
   it('runs each object once, with lists for its reads, and each run replays', async () => {
     const { backend, sent, runs, deliver, wakeAll, gets } = await setUp();

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, beforeEach, describe } from 'vitest';
 import { startTestCluster, testOperator } from '../../shared/testing/index.ts';
 import { massWakeCases } from '../handler/mass-wakes.cases.ts';
+import { readAheadCases } from '../handler/read-ahead.cases.ts';
 import { Widget, widgetOperator } from '../support/widget.ts';
 import { traceCases } from '../tracing/traces.cases.ts';
 import { awkwardDraftCases } from './awkward-drafts.cases.ts';
@@ -46,6 +47,7 @@ describe('taking over', () => takeOverCases(world));
 describe('children', () => childCases(world));
 describe('the event of a write', () => echoCases(world));
 describe('a mass wake', () => massWakeCases(world));
+describe('reading ahead', () => readAheadCases(world));
 describe('an object that never settles', () => loopCases(world));
 describe('what a run reports', () => reportCases(world));
 describe('ctx', () => contextCases(world));

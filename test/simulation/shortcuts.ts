@@ -1,4 +1,4 @@
-import { Listings } from '../../shared/handler/listed/listings.ts';
+import { Listings } from '../../shared/handler/reads/listings.ts';
 import { followUpOf } from '../../shared/handler/wake-up.ts';
 import { inDefault } from '../support/widget.ts';
 

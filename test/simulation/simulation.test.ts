@@ -3,7 +3,7 @@ import { afterEach, describe, expect, it, vi } from 'vitest';
 import { LocalRunRecords } from '../../shared/backend/local/run-records.ts';
 import { Publisher } from '../../shared/bridge/publisher.ts';
 import { RecentWrites } from '../../shared/handler/echoes.ts';
-import { Listings } from '../../shared/handler/listed/listings.ts';
+import { Listings } from '../../shared/handler/reads/listings.ts';
 import { FAULTS } from './faults.ts';
 import { simulate } from './simulate.ts';
 

@@ -8,7 +8,7 @@ import { messageOf } from '../../../shared/base/errors.ts';
 import { systemClock } from '../../../shared/base/time.ts';
 import { accessTo } from '../../../shared/config/access.ts';
 import { lambdaHandler } from '../../../shared/handler/handler.ts';
-import { Listings } from '../../../shared/handler/listed/listings.ts';
+import { Listings } from '../../../shared/handler/reads/listings.ts';
 import { liveWorlds } from '../../../shared/run/world/live-world.ts';
 import { invoke } from '../../../shared/runner/invoke.ts';
 import { DEPLOYMENT, loadSoakProject } from './deployment.ts';

@@ -8,7 +8,7 @@ import { compilePattern } from '../../base/event-pattern.ts';
 import { stringifyJson } from '../../base/json-text.ts';
 import type { Clock } from '../../base/time.ts';
 import type { Bus } from '../ports.ts';
-import type { Commit } from './group-commit.ts';
+import type { Commit, Haste } from './group-commit.ts';
 import type { LocalHistory } from './history.ts';
 import { type LocalQueues, laneOf } from './queues.ts';
 
@@ -51,19 +51,23 @@ export function localBus({ rules, isNeedless, commit, history, queues, clock }: 
   return {
     publish(events) {
       const routed = events.map((event) => ({ event, to: queuesFor(event) }));
-      const isUrgent = routed.some(
-        ({ event, to }) => to.length > 0 && !mayWait(event) && !isOwnWrite(event),
+      const fresh = routed.flatMap(({ event, to }) =>
+        to.length > 0 && !mayWait(event) ? event : [],
       );
       return commit(() => {
         for (const { event, to } of routed) deliver(event, to);
-      }, isUrgent);
+      }, hasteFor(fresh));
     },
   };
 }
 
-/** Likely an echo, which the second look will drop. */
-function isOwnWrite(event: BusEvent): boolean {
-  return event.type !== 'wake' && event.writer?.startsWith('kubewake/') === true;
+/** The event of a run's write often overtakes the answer, which may show it to be an echo. */
+function hasteFor(fresh: readonly BusEvent[]): Haste {
+  if (fresh.length === 0) return 'ordinary';
+  const areOurs = fresh.every(
+    (event) => event.type !== 'wake' && event.writer?.startsWith('kubewake/'),
+  );
+  return areOurs ? 'patient' : 'urgent';
 }
 
 /** A wake of every object is spread at once, so that the runs after it can stand for it. */

@@ -1,12 +1,16 @@
 import type { Database } from './database.ts';
 
-/** Does the work in a transaction, and resolves once that is committed. Urgent work waits for none. */
-export type Commit = <Result>(work: () => Result, isUrgent?: boolean) => Promise<Result>;
+/** How long a write may wait for others: not at all, only under a backlog, or a moment anyway. */
+export type Haste = 'urgent' | 'ordinary' | 'patient';
+
+/** Does the work in a transaction, and resolves once that is committed. */
+export type Commit = <Result>(work: () => Result, haste?: Haste) => Promise<Result>;
 
 /** Runs then start in waves, whose requests also cost the API server less. */
-const BACKLOG_WAIT_MS = 15;
+const BACKLOG_WAIT_MS = 25;
+const PATIENT_WAIT_MS = 3;
 /** More in one transaction would save little. */
-const ENOUGH_WRITES = 30;
+const ENOUGH_WRITES = 60;
 
 interface Write {
   work(): void;
@@ -48,7 +52,7 @@ export function groupCommit(database: Database, hasBacklog = (): boolean => fals
     commit(writes);
   };
 
-  return <Result>(work: () => Result, isUrgent = false) =>
+  return <Result>(work: () => Result, haste: Haste = 'ordinary') =>
     new Promise<Result>((resolve, failed) => {
       let result: Result;
       const write: Write = {
@@ -58,10 +62,12 @@ export function groupCommit(database: Database, hasBacklog = (): boolean => fals
         committed: () => resolve(result),
         failed,
       };
-      const mayWait = waiting.push(write) < ENOUGH_WRITES && !isUrgent && hasBacklog();
+      const isBehind = hasBacklog();
+      const isPatient = haste === 'patient' || (haste === 'ordinary' && isBehind);
+      const mayWait = waiting.push(write) < ENOUGH_WRITES && isPatient;
       if (isDue) return;
       if (mayWait) {
-        timer ??= setTimeout(flush, BACKLOG_WAIT_MS);
+        timer ??= setTimeout(flush, isBehind ? BACKLOG_WAIT_MS : PATIENT_WAIT_MS);
         return;
       }
       clearTimeout(timer);

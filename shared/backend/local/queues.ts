@@ -90,7 +90,6 @@ export class LocalQueues extends EventEmitter<{ message: [queue: string] }> impl
   /** Hides up to `limit` due messages until they are settled, or a new runner starts. */
   take(queue: string, limit: number, lane?: string): QueuedMessage[] {
     const now = this.#clock.now();
-    if ((this.nextDueAt(queue) ?? Number.POSITIVE_INFINITY) > now) return [];
     const messages = this.#database.all<QueuedMessage>(
       `UPDATE messages SET taken = 1 WHERE id IN (
          SELECT id FROM messages WHERE queue = ? AND taken = 0 AND due_at <= ?

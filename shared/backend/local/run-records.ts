@@ -29,15 +29,18 @@ export class LocalRunRecords implements RunRecords {
   }
 
   claim(reconciler: string, key: ObjectKey, claim: Claim): Promise<RunRecord> {
-    return this.#commit(() => {
-      const record = this.#read(reconciler, key);
-      if (!canClaim(record, claim)) return record;
+    return this.#commit(
+      () => {
+        const record = this.#read(reconciler, key);
+        if (!canClaim(record, claim)) return record;
 
-      const { lease } = claim;
-      this.#latestStart = Math.max(this.latestStart(), lease.startedAt);
-      const held = { lease, tookOver: record.lease !== undefined, replaced: record.lease };
-      return this.#write(reconciler, { ...record, run: record.run + 1, ...held });
-    }, !claim.background);
+        const { lease } = claim;
+        this.#latestStart = Math.max(this.latestStart(), lease.startedAt);
+        const held = { lease, tookOver: record.lease !== undefined, replaced: record.lease };
+        return this.#write(reconciler, { ...record, run: record.run + 1, ...held });
+      },
+      claim.background ? 'ordinary' : 'urgent',
+    );
   }
 
   markQueued(reconciler: string, key: ObjectKey, run: number): Promise<void> {

@@ -1,5 +1,5 @@
 import { encodeBase64 } from '../../base/base64.ts';
-import { cloneJson, isJsonObject, type JsonObject } from '../../base/json.ts';
+import { cloneJson, isJsonObject, type JsonObject, setField } from '../../base/json.ts';
 import type { Draft } from '../object.ts';
 import type { StoredObject } from '../read-object.ts';
 import type { Resource } from '../resource.ts';
@@ -92,15 +92,14 @@ function plainValue(value: unknown, path: Path | undefined, walk: Walk): unknown
 }
 
 function plainObject(object: JsonObject, path: Path | undefined, walk: Walk): JsonObject {
-  const fields: [string, unknown][] = [];
+  const plain: JsonObject = {};
   for (const key of Object.keys(object)) {
     const given = object[key];
     const value =
       typeof given === 'object' ? plainValue(given, path && [...path, key], walk) : given;
     // To a built-in kind null means absent, but the field would still count as ours.
-    if (value !== undefined && !(value === null && walk.isBuiltIn)) fields.push([key, value]);
+    if (value !== undefined && !(value === null && walk.isBuiltIn)) setField(plain, key, value);
   }
-  const plain = Object.fromEntries(fields);
 
   // The server copies a pod's account to this old field, and back again once the draft drops it.
   const isPodSpec = walk.isBuiltIn && plain.containers && plain.serviceAccountName;

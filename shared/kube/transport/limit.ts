@@ -1,3 +1,4 @@
+import { onAbort } from '../../base/abort.ts';
 import { formatDuration } from '../../base/time.ts';
 
 /** The end of one request's time. An AbortSignal for each would be slow. */
@@ -19,23 +20,27 @@ export function withinLimit<Value>(
   if (caller?.aborted) return Promise.reject(caller.reason);
   const limit: Limit = { deadline: Date.now() + timeoutMs };
   const { promise, resolve, reject } = Promise.withResolvers<Value>();
+  const settling =
+    <Outcome>(settle: (outcome: Outcome) => void) =>
+    (outcome: Outcome): void => {
+      clearTimeout(timer);
+      stopListening?.();
+      settle(outcome);
+    };
+  const fail = settling(reject);
   const end = (reason: unknown): void => {
     limit.ended ??= { reason };
-    reject(reason);
+    fail(reason);
     limit.cancel?.();
   };
   const timer = setTimeout(
     () => end(new Error(`no answer within ${formatDuration(timeoutMs)}`)),
     timeoutMs,
   );
-  const giveUp = (): void => end(caller?.reason);
-  caller?.addEventListener('abort', giveUp);
+  const stopListening = caller && onAbort(caller, () => end(caller.reason));
 
-  work(limit).then(resolve, reject);
-  return promise.finally(() => {
-    clearTimeout(timer);
-    caller?.removeEventListener('abort', giveUp);
-  });
+  work(limit).then(settling(resolve), fail);
+  return promise;
 }
 
 export function throwIfEnded({ ended }: Limit): void {

@@ -37,7 +37,9 @@ export function wireRequest(
   const { method, path, query, accept } = request;
   const { body, contentType } = contentOf(request);
   const target = targets.get(credential) ?? targetOf(credential);
-  const search = query ? new URLSearchParams(query).toString() : '';
+  // It refuses unknown fields of an apply anyway, and would parse it twice to find repeated keys.
+  const unchecked = contentType?.includes('apply-patch') ? '&fieldValidation=Ignore' : '';
+  const search = query ? new URLSearchParams(query).toString() + unchecked : '';
   const headers: Target['headers'] = { ...target.headers, accept: accept ?? 'application/json' };
   if (body !== undefined) headers['content-type'] = contentType ?? 'application/json';
   return {

@@ -1,3 +1,4 @@
+import type { ObjectRef } from '../../../events/index.ts';
 import { messageOf } from '../../base/errors.ts';
 import type { InstalledReconciler } from '../../config/installation.ts';
 import { type Api, ignoreNotFound } from '../../kube/api.ts';
@@ -23,12 +24,17 @@ import type { OwnObject } from './own-object.ts';
 /** Before a reconciler's name: the annotation in which an owner lists its children's kinds. */
 export const CHILDREN_NOTE_PREFIX = 'children.kubewake.dev/';
 
-/** Hears of each child that `own` has written, unless the code had looked for it itself. */
-export type OnMade = (child: KubeObject, isNew: boolean) => void;
+/** Hears of what `own` does. */
+export interface ChildListener {
+  /** Before it reads a child. */
+  named(resource: Resource, ref: ObjectRef): void;
+  /** After it has written one, unless the code had looked for that itself. */
+  made(child: KubeObject, isNew: boolean): void;
+}
 
 interface Scope {
   reconciler: InstalledReconciler;
-  onMade?: OnMade;
+  onChild?: ChildListener;
 }
 
 /**
@@ -39,7 +45,7 @@ interface Scope {
  */
 export class Children {
   readonly #reconciler: InstalledReconciler;
-  readonly #onMade: OnMade | undefined;
+  readonly #onChild: ChildListener | undefined;
   readonly #api: Api;
   readonly #kube: KubeClient;
   readonly #owner: OwnObject;
@@ -53,10 +59,10 @@ export class Children {
   #failure: { error: unknown } | undefined;
   #isPruning = false;
 
-  constructor({ reconciler, onMade }: Scope, api: Api, kube: KubeClient, owner: OwnObject) {
+  constructor({ reconciler, onChild }: Scope, api: Api, kube: KubeClient, owner: OwnObject) {
     const { name, owns = [] } = reconciler.definition;
     this.#reconciler = reconciler;
-    this.#onMade = onMade;
+    this.#onChild = onChild;
     this.#api = api;
     this.#kube = kube;
     this.#owner = owner;
@@ -116,12 +122,13 @@ export class Children {
       if (this.#isPruning) throw new TypeError('call ctx.prune() after the last ctx.own()');
 
       const metadata = this.#metadataOf(resource, given);
+      this.#onChild?.named(declared, metadata);
       const listable = { labelSelector: this.#label, isOftenAbsent: true };
       const stored = await this.#kube.inspect(resource, { metadata }, options, listable);
       if (this.#owns.size > 1 || this.#noted().size > 0) await this.#noteKind(declared);
       const child = await write(metadata, stored);
       const isWritten = child.metadata.resourceVersion !== stored?.metadata.resourceVersion;
-      if (isWritten && !this.#kube.hasSought(resource, child)) this.#onMade?.(child, !stored);
+      if (isWritten && !this.#kube.hasSought(resource, child)) this.#onChild?.made(child, !stored);
       this.#named.set(child.metadata.uid, declared);
       return child;
     };

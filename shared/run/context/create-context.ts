@@ -15,7 +15,7 @@ import type { SecretRef } from '../../operator/options.ts';
 import { markFor, markKey } from '../finalizer-mark.ts';
 import type { ReferenceNotes } from '../reference-notes.ts';
 import type { FetchCall, World } from '../world/world.ts';
-import { Children, type OnMade } from './children.ts';
+import { type ChildListener, Children } from './children.ts';
 import { configDigest } from './config-digest.ts';
 import { eventSourceOf, writeKubeEvent } from './kube-event.ts';
 import { type MetricScope, noteSample } from './own-metrics.ts';
@@ -38,7 +38,7 @@ export interface RunScope extends Pick<MetricScope, 'onSample'> {
   /** Outside the world, as it is the runtime's own state. A replay has none. */
   references?: Pick<ReferenceNotes, 'note'>;
   onRead?(object: KubeObject): void;
-  onMade?: OnMade;
+  onChild?: ChildListener;
 }
 
 /** A copy for the reconciler to keep or change as it likes. */

@@ -59,10 +59,20 @@ export class RunClusters {
 
   #connect(cluster: string, kubeconfig?: string, timeoutMs?: number): Api {
     const member = memberAt(this.#reconciler, cluster);
-    const place = member === undefined ? { cluster } : { cluster, member };
-    return new Api((call) => {
-      const request = { ...call.request, timeoutMs: call.request.timeoutMs ?? timeoutMs };
-      return this.#world.kube({ type: 'kube', ...place, kubeconfig, ...call, request });
+    return new Api(({ verb, subject, request, over, listable }) => {
+      request.timeoutMs ??= timeoutMs;
+      const call = {
+        type: 'kube',
+        cluster,
+        member,
+        kubeconfig,
+        verb,
+        subject,
+        request,
+        over,
+        listable,
+      } as const;
+      return this.#world.kube(call);
     }, managerName(this.#reconciler.id));
   }
 }

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { formatDuration } from '../../base/time.ts';
-import { intercepted, type World } from './world.ts';
+import { guarded, type World } from './world.ts';
 
 export const TIMED_OUT = 'the run hit its timeout';
 
@@ -54,10 +54,7 @@ export function deadlineOf(timeoutMs: number, hardTimeLeft = countdown(timeoutMs
 
 /** A world that begins no call once the deadline has passed. */
 export function withinDeadline(world: World, deadline: Deadline): World {
-  return intercepted(world, async (_call, proceed) => {
-    deadline.throwIfPassed();
-    return proceed();
-  });
+  return guarded(world, deadline.throwIfPassed);
 }
 
 function countdown(ms: number): () => number {

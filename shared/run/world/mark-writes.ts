@@ -39,12 +39,13 @@ export function markingWrites(world: World, secrets: SecretValues | undefined): 
 
   const remember = (call: KubeCall, { status, body }: KubeResponse): void => {
     const { cluster, subject } = call;
-    if (status === 404) known.delete(identityOf(call));
+    if (status === 404 && known.size > 0) known.delete(identityOf(call));
     if (!subject || status >= 300 || !isJsonObject(body) || call.request.query?.dryRun) return;
     for (const object of itemsOf(body, subject) ?? (isAboutObject(call) ? [body] : [])) {
+      const matters = marksOn(object).length > 0 || TEMPLATE_GROUPS.has(subject.group);
+      if (!matters && known.size === 0) continue;
       const { namespace, name } = (object.metadata ?? {}) as { namespace?: string; name?: string };
       const identity = identityOf({ cluster, subject: { ...subject, namespace, name } });
-      const matters = marksOn(object).length > 0 || TEMPLATE_GROUPS.has(subject.group);
       if (matters && call.verb !== 'delete') known.set(identity, cloneJson(object));
       else known.delete(identity);
     }
@@ -56,8 +57,9 @@ export function markingWrites(world: World, secrets: SecretValues | undefined): 
     if (!subject || !isJsonObject(body) || verb === 'delete' || !isAboutObject(call)) {
       return world.kube(call);
     }
-    const stored = known.get(identityOf(call));
     const needed = secrets ? marksFor(body, placesIn(body, subject), secrets) : [];
+    if (needed.length === 0 && known.size === 0) return world.kube(call);
+    const stored = known.get(identityOf(call));
     if (subject.subresource && needsPatchToMark(subject)) {
       return markThenSend(world, call, body, missing(needed, stored));
     }

@@ -3,32 +3,34 @@ import { intercepted, type World } from './world.ts';
 /** Ends one run when an error escapes from its code. */
 export class StrayWatch {
   error: Error | undefined;
-  readonly #first = Promise.withResolvers<Error>();
-  readonly #underWay = new Set<Promise<unknown>>();
+  readonly #strayed = Promise.withResolvers<Error>();
+  #underWay = 0;
 
   /** Refuses every call after the error. */
   around(world: World): World {
     return intercepted(world, async (_call, proceed) => {
       if (this.error) throw this.error;
-      const answer = proceed();
-      this.#underWay.add(answer);
+      this.#underWay++;
       try {
-        return await answer;
+        return await proceed();
       } finally {
-        this.#underWay.delete(answer);
+        this.#underWay--;
+        this.#tellIfIdle();
       }
     });
   }
 
   note(error: Error): void {
     this.error ??= error;
-    this.#first.resolve(error);
+    this.#tellIfIdle();
   }
 
   /** The first error, once no call is left that the next run could overlap. It may never settle. */
-  async strayed(): Promise<Error> {
-    const error = await this.#first.promise;
-    await Promise.allSettled(this.#underWay);
-    return error;
+  get strayed(): Promise<Error> {
+    return this.#strayed.promise;
+  }
+
+  #tellIfIdle(): void {
+    if (this.error && this.#underWay === 0) this.#strayed.resolve(this.error);
   }
 }

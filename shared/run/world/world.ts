@@ -63,14 +63,28 @@ export interface World {
 export type Interceptor = (call: Call, proceed: () => Promise<unknown>) => Promise<unknown>;
 
 export function intercepted<W extends World>(world: W, interceptor: Interceptor): W {
-  const through = <Answer>(call: Call, proceed: () => Promise<Answer>): Promise<Answer> =>
-    interceptor(call, proceed) as Promise<Answer>;
+  const through = interceptor as <Answer>(
+    call: Call,
+    proceed: () => Promise<Answer>,
+  ) => Promise<Answer>;
   return {
     ...world,
     kube: (call) => through(call, () => world.kube(call)),
     fetch: (call) => through(call, () => world.fetch(call)),
     effect: (call) => through(call, () => world.effect(call)),
   };
+}
+
+/** A world that makes a call only if `check` does not throw. It adds no promise to the call's own. */
+export function guarded<W extends World>(world: W, check: () => void): W {
+  return intercepted(world, (_call, proceed) => {
+    try {
+      check();
+      return proceed();
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  });
 }
 
 /** Whether the call may change anything. */

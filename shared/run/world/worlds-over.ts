@@ -3,7 +3,7 @@ import type { Clock } from '../../base/time.ts';
 import type { Connections, Endpoint, KubeConnection } from '../../kube/connection.ts';
 import type { Deadline } from './deadline.ts';
 import type { fetchOnce } from './fetch.ts';
-import type { KubeCall, World } from './world.ts';
+import { guarded, type KubeCall, type World } from './world.ts';
 
 export interface LiveWorld extends World {
   /** By the cluster's name under `clusters`. */
@@ -50,24 +50,15 @@ export function worldsOver(
       return connection;
     };
 
-    return {
+    const world: LiveWorld = {
       signal,
       timeLeft,
       now: () => clock.now(),
       readEndpoint: (cluster, member) => connectionTo(cluster, member).endpoint(),
-
-      async kube(call) {
-        checkOpen();
-        return connectionFor(call).request(call.request, signal);
-      },
-
-      async fetch(call) {
-        checkOpen();
-        return fetchOnce(call, signal);
-      },
+      kube: (call) => connectionFor(call).request(call.request, signal),
+      fetch: (call) => fetchOnce(call, signal),
 
       async effect(call) {
-        checkOpen();
         // A live run sees exactly what its replay will.
         const json: string | undefined = stringifyJson(await call.perform(signal));
         return json === undefined ? undefined : parseJson(json);
@@ -78,5 +69,6 @@ export function worldsOver(
         for (const connection of inline.values()) connection.close().catch(() => {});
       },
     };
+    return guarded(world, checkOpen);
   };
 }

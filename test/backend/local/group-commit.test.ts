@@ -45,3 +45,15 @@ it('waits for a locked database once, and not for each write', async () => {
   expect(transactions).toHaveBeenCalledTimes(1);
   other.close();
 });
+
+it('holds a patient write beyond its turn, until an urgent one takes it along', async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout'] });
+  onTestFinished(() => vi.useRealTimers());
+  const { commit, add, names, transactions } = open();
+  commit(() => add('a'), 'patient');
+  await new Promise(setImmediate);
+  expect(names()).toEqual([]);
+
+  await commit(() => add('b'), 'urgent');
+  expect([names(), transactions.mock.calls.length]).toEqual([['a', 'b'], 1]);
+});

@@ -3,7 +3,7 @@ import { type KubeResponse, METADATA_LIST } from '../../kube/connection.ts';
 import { keyOf } from '../../kube/object.ts';
 import type { KubeCall, World } from '../../run/world/world.ts';
 import { Listing, type Paging } from './listing.ts';
-import { takingTurns } from './taking-turns.ts';
+import { inWaves, takingTurns } from './taking-turns.ts';
 
 /** A run that would read from a list. */
 export interface Reader {
@@ -42,6 +42,8 @@ interface Collection {
 
 /** The lists that answer the first reads of one reconciler's mass wakes, in one process. */
 export class Listings {
+  /** For the other answers of a large mass wake. */
+  readonly wave = inWaves();
   readonly #clock: Clock;
   readonly #watched: Watched | undefined;
   readonly #tuning: Tuning;

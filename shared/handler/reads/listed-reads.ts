@@ -1,12 +1,14 @@
 import { type Lease, type RunRecord, undisturbedSince } from '../../backend/run-record.ts';
 import type { InstalledReconciler } from '../../config/installation.ts';
-import { keyOf } from '../../kube/object.ts';
-import { type Call, intercepted, isWrite, type World } from '../../run/world/world.ts';
+import type { World } from '../../run/world/world.ts';
 import type { Environment } from '../environment.ts';
 import type { WakeUp } from '../wake-up.ts';
-import type { Listings, Reader } from './listings.ts';
+import { firstReadsFrom } from './first-reads.ts';
 
-interface Turn {
+/** With so many waiting, throughput matters more than a few milliseconds. */
+const CROWD = 50;
+
+export interface Turn {
   reconciler: InstalledReconciler;
   environment: Environment;
   waitingIn(member?: string): number;
@@ -40,34 +42,13 @@ export function listedReads(turn: Turn): ListedReads | undefined {
       others: waitingIn(wakeUp.key.member),
       spansCluster: !reconciler.instance.namespaces,
     };
-    return { ...world, ...answering(listings, reader, reads) };
+    const kube: World['kube'] = (call) => world.kube(call).then(listings.wave);
+    return firstReadsFrom(reader.others < CROWD ? world : { ...world, kube }, async (call) => {
+      const answer = await listings.answer(call, reader);
+      if (answer) reads.listedAt = Math.min(reads.listedAt ?? answer.listedAt, answer.listedAt);
+      return answer;
+    });
   };
   const reads: ListedReads = { environment: { ...environment, openWorld } };
   return reads;
-}
-
-function answering(listings: Listings, reader: Reader, reads: ListedReads): World {
-  /** The objects and kinds of which the run may know a later state than a list has. */
-  const met = new Set<string>();
-  let hasActedElsewhere = false;
-
-  const meet = (call: Call): boolean => {
-    if (call.type !== 'kube') {
-      hasActedElsewhere ||= isWrite(call);
-      return false;
-    }
-    const { kind = '', namespace, name } = call.subject ?? {};
-    const id = name === undefined ? kind : `${kind} ${keyOf({ namespace, name })}`;
-    const isFirst = !hasActedElsewhere && !met.has(kind) && !met.has(id);
-    met.add(id);
-    return isFirst;
-  };
-
-  return intercepted(reader.world, async (call, proceed) => {
-    const isFirst = meet(call);
-    const answer = isFirst && call.type === 'kube' && (await listings.answer(call, reader));
-    if (!answer) return proceed();
-    reads.listedAt = Math.min(reads.listedAt ?? answer.listedAt, answer.listedAt);
-    return answer;
-  });
 }
