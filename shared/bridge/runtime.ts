@@ -13,7 +13,7 @@ export interface Tuning {
   pageSize: number;
   /** Events per call to the bus, and so the most that a watch reads before it looks for room. */
   batchSize: number;
-  /** The least time between two saves of a checkpoint. Large indexes wait up to 12 times as long. */
+  /** The least time between two saves of a checkpoint. Large indexes wait longer. */
   checkpointMs: number;
   /** How long `stop` waits for the bus and the checkpoint store. */
   stopTimeoutMs: number;

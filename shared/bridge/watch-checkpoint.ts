@@ -20,9 +20,9 @@ export interface Position {
 }
 
 const ROWS_PER_RECORD = 250;
-const OBJECTS_PER_REST = 4_000;
-/** A minute, which is well within the time for which a cluster keeps its changes. */
-const MAX_RESTS = 12;
+const REST_MS_PER_OBJECT = 1;
+/** A successor may start a minute late, and a busy API server keeps its changes for little longer. */
+const MAX_REST_MS = 30_000;
 
 const headerSchema = z.object({
   scope: z.string(),
@@ -43,7 +43,7 @@ export function restAfterSaving(
   leastMs: number,
 ): number {
   const objects = watchers.reduce((sum, { position }) => sum + position.index.size, 0);
-  return leastMs * Math.min(Math.max(1, objects / OBJECTS_PER_REST), MAX_RESTS);
+  return Math.max(leastMs, Math.min(objects * REST_MS_PER_OBJECT, MAX_REST_MS));
 }
 
 /** All that decides which objects an index holds, and what its hashes cover. */

@@ -26,7 +26,7 @@ import { dated } from './dated-result.ts';
 import { decide, followUpFor, resultOf } from './decisions.ts';
 import { isForNewSpec, versionOf } from './echoes.ts';
 import type { Environment } from './environment.ts';
-import { type FinishedRun, streakAfter } from './loops.ts';
+import { type FinishedRun, mayStartLoop, streakAfter } from './loops.ts';
 import { presenceOf } from './member-checks.ts';
 import type { MayRun } from './pause-cache.ts';
 import { listedReads } from './reads/listed-reads.ts';
@@ -135,9 +135,8 @@ async function run(turn: Turn): Promise<void> {
   const listed = listedReads(turn);
   const ahead = readAhead(turn);
 
-  const { dueAt, background } = wakeUp;
-  // No loop goes round by mass wakes, so their runs can only end one.
-  const takesFootprint = !background || record.streak !== undefined;
+  const { dueAt } = wakeUp;
+  const takesFootprint = record.streak !== undefined || mayStartLoop(wakeUp);
   const request = { id: lease.token, key, cause, references, dueAt, onChild, takesFootprint };
   const { summary, recording, lateFailure, footprint, metadata } = await executeRun(
     reconciler,
@@ -170,12 +169,11 @@ async function run(turn: Turn): Promise<void> {
     made: ifAny(made),
     children: ifAny(children),
   };
-  turn.metadata = metadata;
-  turn.listedAt = listed?.listedAt;
-  await release(turn, isLeftBehind ? { outcome: 'done', failures: 0 } : result);
+  const ended = { ...turn, metadata, listedAt: listed?.listedAt };
+  await release(ended, isLeftBehind ? { outcome: 'done', failures: 0 } : result);
 
   lateFailure
-    ?.then((failed) => retryLate({ ...turn, listedAt: undefined }, failed, streak))
+    ?.then((failed) => retryLate({ ...turn, metadata }, failed, streak))
     .catch((error) =>
       turn.log.warn(`cannot retry a run that failed after its end: ${messageOf(error)}`),
     );

@@ -2,6 +2,7 @@ import type { Cause, Trace } from '../../events/index.ts';
 import type { Outcome } from '../../events/run-summary.ts';
 import { isCurrent, type Streak } from '../backend/run-record.ts';
 import { type FieldWrite, type Footprint, shortDigest } from '../run/world/footprint.ts';
+import type { WakeUp } from './wake-up.ts';
 
 /** So many runs in a row may change one field to no end before the object counts as looping. */
 const FREE_RUNS = 20;
@@ -18,6 +19,11 @@ export interface FinishedRun {
 }
 
 type Tally = Pick<Streak, 'runs' | 'isContested'> & { write?: FieldWrite };
+
+/** No write brings a deploy, a relist, a resync or a first list. One that wakes many comes as follow-ups. */
+export function mayStartLoop({ background, onlyEvents, cause }: WakeUp): boolean {
+  return !background || (cause.reason === 'event' && !onlyEvents);
+}
 
 /**
  * The streak that a run leaves in its record. A run adds to it if it puts back a field that another

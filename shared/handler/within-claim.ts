@@ -4,7 +4,7 @@ import type { Deadline } from '../run/world/deadline.ts';
 import { intercepted } from '../run/world/world.ts';
 import type { Environment } from './environment.ts';
 
-export interface Surroundings {
+interface Surroundings {
   environment: Environment;
   deadline: Deadline;
 }

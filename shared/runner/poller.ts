@@ -9,6 +9,8 @@ import { BATCH_SIZE, invoke } from './invoke.ts';
 
 /** How soon it notices a message from another process, such as `kubewake wake`. */
 const POLL_MS = 500;
+/** For the next timer of a lane that has just given a batch. That batch's runs start first. */
+const LOOK_AGAIN_MS = 5;
 /** Small, as every member of a fleet may have a batch in hand. */
 const MEMBER_BATCH_SIZE = 20;
 /** One to fill the slots, and the next in hand. */
@@ -85,18 +87,21 @@ export class Poller {
     const { id } = this.#reconciler;
     const size = isInFleet(this.#reconciler) ? MEMBER_BATCH_SIZE : BATCH_SIZE;
     const inHand = Map.groupBy(this.#starting.values(), (lane) => lane);
+    const now = this.#environment.clock.now();
+    let lookAt = Number.POSITIVE_INFINITY;
     this.#isHeldUp = false;
     for (const { lane, dueAt } of this.#queues.nextDueByLane(id)) {
       if ((inHand.get(lane)?.length ?? 0) >= this.#batchesFor(lane)) {
         this.#isHeldUp = true;
         continue;
       }
-      if (dueAt > this.#environment.clock.now()) return dueAt;
+      if (dueAt > now) return Math.min(dueAt, lookAt);
       const messages = this.#queues.take(id, size, lane);
       this.#start(messages, lane);
       if (messages.length === size) this.#pollSoon();
+      lookAt = now + LOOK_AGAIN_MS;
     }
-    return Number.POSITIVE_INFINITY;
+    return lookAt;
   }
 
   #batchesFor(lane: string): number {

@@ -34,8 +34,8 @@ it('says so when the report is of a newer version', async () => {
 
 it.for([
   [100, 5_000],
-  [10_000, 25_000],
-  [100_000, 60_000],
+  [10_000, 20_000],
+  [100_000, 30_000],
 ])('rests after saving two indexes of %i objects for %i ms', ([size, restMs]) => {
   const watcher = { position: { index: { size } } };
   expect(restAfterSaving([watcher, watcher], 5_000)).toBe(restMs);

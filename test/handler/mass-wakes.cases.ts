@@ -142,6 +142,22 @@ export function massWakeCases(world) {
     expect(sent.filter(({ query }) => query?.limit)).toEqual([]);
   });
 
+  it('counts the runs of an event that wakes many towards a loop, unlike those of a deploy', async () => {
+    const { backend, clock, deliver, wakeAll } = await setUp();
+    const streaks = async () =>
+      (await Array.fromAsync(backend.runRecords.list('widget'))).filter(({ streak }) => streak);
+    await wakeAll();
+    await deliver();
+    expect(await streaks()).toEqual([]);
+
+    await resize(LAST, 2);
+    const cause = { reason: 'event', summary: 'ConfigMap default/shared updated' };
+    const spread = { key: inDefault(LAST), cause, background: true };
+    await backend.queues.send('widget', [followUpOf(spread, clock.now())]);
+    await deliver();
+    expect(await streaks()).toMatchObject([{ key: { name: LAST } }]);
+  });
+
   it('reads one by one where a list is refused, and asks for it once', async () => {
     const isPage = ({ query }) => query?.limit === '10';
     const answer = (request) => (isPage(request) ? { status: 403, body: {} } : undefined);

@@ -1,32 +1,34 @@
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { openLocalBackend } from '../../shared/backend/local/local-backend.ts';
 import { silentLogger } from '../../shared/base/log.ts';
-import { systemClock } from '../../shared/base/time.ts';
 import { followUpOf } from '../../shared/handler/wake-up.ts';
 import { liveWorlds } from '../../shared/run/world/live-world.ts';
 import { Poller } from '../../shared/runner/poller.ts';
-import { inDefault, installedWidget, widget } from '../support/widget.ts';
+import { inDefault, installedWidget } from '../support/widget.ts';
 
-it('runs a fresh wake-up ahead of a mass wake that was queued before it, and then the rest', async () => {
-  const backend = openLocalBackend({});
-  const wake = (name, background) =>
-    followUpOf({ key: inDefault(name), cause: { reason: 'deploy' }, background }, Date.now());
-  const mass = Array.from({ length: 700 }, (_, index) => wake(`w${index}`, true));
-  await backend.queues.send('widget', [...mass, wake('fresh', false)]);
-
-  const order = [];
-  const request = async ({ path }) => ({ status: 200, body: widget(path.split('/').at(-1)) });
-  const reconcile = async ({ metadata }) => void order.push(metadata.name);
-  const poller = new Poller(installedWidget({ reconcile }), backend.queues, {
+it('fires a timer on time that is due just after another, whose run queues nothing', async () => {
+  vi.useFakeTimers();
+  const backend = openLocalBackend({ clock: Date });
+  const request = async () => ({ status: 404, body: { kind: 'Status', details: { name: 'a' } } });
+  const began = [];
+  const start = Date.now();
+  const poller = new Poller(installedWidget({}), backend.queues, {
     backend,
-    clock: systemClock,
-    openWorld: liveWorlds(() => ({ request }), systemClock),
+    clock: Date,
     log: silentLogger,
-    codeVersion: 'test',
+    openWorld: liveWorlds(() => ({ request }), Date),
+    onStart: () => began.push(Date.now() - start),
   });
-  onTestFinished(() => poller.stop().then(backend.close));
+  onTestFinished(async () => {
+    await poller.stop();
+    backend.close();
+    vi.useRealTimers();
+  });
 
-  await expect.poll(() => order.length).toBe(701);
-  // It waits for one of the 50 slots at most.
-  expect(order.indexOf('fresh')).toBeLessThan(100);
+  const timer = (name, ms) =>
+    followUpOf({ key: inDefault(name), cause: { reason: 'requeue' } }, start + ms);
+  await backend.queues.send('widget', [timer('a', 100), timer('b', 200)]);
+  await vi.advanceTimersByTimeAsync(250);
+
+  expect(began).toEqual([expect.closeTo(100, -1), expect.closeTo(200, -1)]);
 });

@@ -1,6 +1,20 @@
+import type { Lease, RunRecord } from '../../backend/run-record.ts';
+import type { InstalledReconciler } from '../../config/installation.ts';
 import type { KubeResponse } from '../../kube/connection.ts';
 import { keyOf } from '../../kube/object.ts';
 import { intercepted, isWrite, type KubeCall, type World } from '../../run/world/world.ts';
+import type { Environment } from '../environment.ts';
+import type { WakeUp } from '../wake-up.ts';
+
+/** A wake-up that has its lease. */
+export interface Turn {
+  reconciler: InstalledReconciler;
+  environment: Environment;
+  waitingIn(member?: string): number;
+  wakeUp: WakeUp;
+  record: RunRecord;
+  lease: Lease;
+}
 
 /** Gives a state that was read earlier, or undefined if the API server is to be asked now. */
 export type Source = (call: KubeCall) => Promise<KubeResponse | undefined> | undefined;

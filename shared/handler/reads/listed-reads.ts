@@ -1,21 +1,10 @@
-import { type Lease, type RunRecord, undisturbedSince } from '../../backend/run-record.ts';
-import type { InstalledReconciler } from '../../config/installation.ts';
+import { undisturbedSince } from '../../backend/run-record.ts';
 import type { World } from '../../run/world/world.ts';
 import type { Environment } from '../environment.ts';
-import type { WakeUp } from '../wake-up.ts';
-import { firstReadsFrom } from './first-reads.ts';
+import { firstReadsFrom, type Turn } from './first-reads.ts';
 
 /** With so many waiting, throughput matters more than a few milliseconds. */
 const CROWD = 50;
-
-export interface Turn {
-  reconciler: InstalledReconciler;
-  environment: Environment;
-  waitingIn(member?: string): number;
-  wakeUp: WakeUp;
-  record: RunRecord;
-  lease: Lease;
-}
 
 export interface ListedReads {
   environment: Environment;

@@ -7,13 +7,14 @@ import { RunClusters } from '../../run/context/run-clusters.ts';
 import type { LiveWorld } from '../../run/world/live-world.ts';
 import type { KubeCall } from '../../run/world/world.ts';
 import type { Environment } from '../environment.ts';
-import { firstReadsFrom } from './first-reads.ts';
-import type { Turn } from './listed-reads.ts';
+import { firstReadsFrom, type Turn } from './first-reads.ts';
 
 /** Keeps a run record within the kilobyte that DynamoDB charges for, and the requests to a few. */
 const MAX_CHARACTERS = 200;
 /** A child that the code comes to later than this is read again. */
 const MAX_AGE_MS = 1_000;
+/** The run keeps its lease for an early read, even if it has no use for the answer. */
+const TIMEOUT_MS = 2_000;
 
 /** Adds a child to those that the object's next run reads ahead. */
 export function noteChild(
@@ -49,7 +50,7 @@ export function readAhead(turn: Turn): ReadAhead | undefined {
 
   const begin = (world: LiveWorld): void => {
     const kube = (call: KubeCall): Promise<KubeResponse> => {
-      const answer = world.kube(call);
+      const answer = world.kube({ ...call, request: { ...call.request, timeoutMs: TIMEOUT_MS } });
       // Whatever is wrong, the run's own request will meet it too.
       answers.set(call.request.path, answer.then(unlessRefused, noAnswer));
       return answer;

@@ -37,9 +37,11 @@ export function wireRequest(
   const { method, path, query, accept } = request;
   const { body, contentType } = contentOf(request);
   const target = targets.get(credential) ?? targetOf(credential);
-  // It refuses unknown fields of an apply anyway, and would parse it twice to find repeated keys.
-  const unchecked = contentType?.includes('apply-patch') ? '&fieldValidation=Ignore' : '';
-  const search = query ? new URLSearchParams(query).toString() + unchecked : '';
+  // The server refuses an apply's unknown fields anyway, and would parse it twice for repeated keys.
+  const all = contentType?.includes('apply-patch')
+    ? { fieldValidation: 'Ignore', ...query }
+    : query;
+  const search = all ? new URLSearchParams(all).toString() : '';
   const headers: Target['headers'] = { ...target.headers, accept: accept ?? 'application/json' };
   if (body !== undefined) headers['content-type'] = contentType ?? 'application/json';
   return {

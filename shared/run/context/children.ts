@@ -26,7 +26,7 @@ export const CHILDREN_NOTE_PREFIX = 'children.kubewake.dev/';
 
 /** Hears of what `own` does. */
 export interface ChildListener {
-  /** Before it reads a child. */
+  /** After it has read a child, or found none. */
   named(resource: Resource, ref: ObjectRef): void;
   /** After it has written one, unless the code had looked for that itself. */
   made(child: KubeObject, isNew: boolean): void;
@@ -122,9 +122,9 @@ export class Children {
       if (this.#isPruning) throw new TypeError('call ctx.prune() after the last ctx.own()');
 
       const metadata = this.#metadataOf(resource, given);
-      this.#onChild?.named(declared, metadata);
       const listable = { labelSelector: this.#label, isOftenAbsent: true };
       const stored = await this.#kube.inspect(resource, { metadata }, options, listable);
+      this.#onChild?.named(declared, metadata);
       if (this.#owns.size > 1 || this.#noted().size > 0) await this.#noteKind(declared);
       const child = await write(metadata, stored);
       const isWritten = child.metadata.resourceVersion !== stored?.metadata.resourceVersion;
