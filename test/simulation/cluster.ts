@@ -1,3 +1,4 @@
+import { cloneJson } from '../../shared/base/json.ts';
 import { applyMergePatch } from '../../shared/kube/merge-patch.ts';
 
 const KINDS = {
@@ -71,11 +72,7 @@ export class Cluster {
       server: 'simulated',
       request: (request, signal) =>
         process
-          .call(
-            `${request.method} ${request.path}`,
-            () => structuredClone(this.#answer(request)),
-            signal,
-          )
+          .call(`${request.method} ${request.path}`, () => cloneJson(this.#answer(request)), signal)
           .then((answer) => {
             signal?.throwIfAborted();
             return answer;

@@ -96,7 +96,7 @@ export async function simulate(
   const changedAt = new Map();
   const queuedAt = new Map();
   const found = new Set();
-  const counts = { listed: 0, echoes: 0 };
+  const counts = { listed: 0, echoes: 0, early: 0 };
   const listRevisions = new Map();
   const warm = [];
   // As locally, where the bus can ask the handler.
@@ -124,6 +124,7 @@ export async function simulate(
     faults.note(`run ${key.name}`);
     return intercepted({ ...world, run }, async (call, proceed) => {
       if (process.isDead) return proceed();
+      if (call.verb === 'get' && call.subject.kind === 'Service' && !call.listable) counts.early++;
       underWay++;
       try {
         const answer = await proceed();
@@ -238,6 +239,8 @@ export async function simulate(
     });
     const bridge = startBridge({
       ...partsOf(process),
+      // Nothing reads it, and packing it would take a tenth of the time.
+      isReported: false,
       tuning: { idleMs: 70_000, checkpointMs: 15_000 },
     });
 

@@ -64,10 +64,9 @@ it(`loses no wake-up, overlaps no runs and ends quiet in ${SEEDS} seeds`, {
   tags: ['long'],
 }, async () => {
   const struck = new Set();
-  const shortcuts = { listed: 0, echoes: 0 };
+  const shortcuts = { listed: 0, echoes: 0, early: 0 };
   const failure = await firstFailure(SEEDS, {}, (result) => {
-    shortcuts.listed += result.listed;
-    shortcuts.echoes += result.echoes;
+    for (const name of Object.keys(shortcuts)) shortcuts[name] += result[name];
     for (const fault of result.struck) struck.add(fault);
   });
 
@@ -76,6 +75,7 @@ it(`loses no wake-up, overlaps no runs and ends quiet in ${SEEDS} seeds`, {
   expect([...struck].sort()).toEqual(FAULTS.toSorted());
   expect(shortcuts.listed).toBeGreaterThan(SEEDS / 2);
   expect(shortcuts.echoes).toBeGreaterThan(SEEDS / 5);
+  expect(shortcuts.early).toBeGreaterThan(SEEDS / 2);
 });
 
 it('loses none with a bridge that polls, whose checkpoints expire between its ticks', async () => {
@@ -128,7 +128,7 @@ describe('a planted bug is caught, and its scenario shrunk:', () => {
 
   it('a checkpoint saved before the bus has accepted its events', async () => {
     vi.spyOn(Publisher.prototype, 'flushed').mockResolvedValue(true);
-    await expectCaught('lost wake-up', { faults: ['crash', 'bus outage'] });
+    await expectCaught('lost wake-up', { faults: ['crash', 'bus outage'], from: 160 });
   });
 
   it('an acknowledgement before the follow-up is stored', async () => {
@@ -182,8 +182,8 @@ describe('a planted bug is caught, and its scenario shrunk:', () => {
       ...MASS_WAKES,
       actions: ['edit', 'edit input', 'wake all'],
       only: 'stale read',
-      // About one scenario in 200 shows it.
-      from: 240,
+      // About one scenario in 400 shows it.
+      from: 690,
     });
   });
 
