@@ -64,6 +64,11 @@ export class Lab implements AsyncDisposable {
     this.#scratch = scratch;
   }
 
+  /** A second lab, with a control plane of its own. */
+  twin(): Promise<Lab> {
+    return Lab.open(this.#settings);
+  }
+
   scaled(count: number): number {
     return Math.max(2, Math.round(count * this.#settings.scale));
   }

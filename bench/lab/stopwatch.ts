@@ -3,7 +3,7 @@ import type { Cluster } from './cluster.ts';
 import { GREETINGS, gadget, gadgetsPath, greeting, messageFor } from './objects.ts';
 import type { Program } from './program.ts';
 
-const WARM_UPS = 30;
+export const WARM_UPS = 30;
 /** Long enough for a controller to have finished with the last change. */
 export const QUIET_MS = 10;
 
@@ -62,13 +62,13 @@ export class Stopwatch implements Disposable {
     return (await controller.achieves(this.#shown.promise)) - sentAt;
   }
 
-  async timeChanges(controller: Program, count: number): Promise<number[]> {
+  async timeChanges(controller: Program, count: number, warmUps = WARM_UPS): Promise<number[]> {
     const times: number[] = [];
-    while (times.length < WARM_UPS + count) {
+    while (times.length < warmUps + count) {
       times.push(await this.timeChange(controller));
       await sleep(QUIET_MS);
     }
-    return times.slice(WARM_UPS);
+    return times.slice(warmUps);
   }
 
   [Symbol.dispose](): void {

@@ -5,35 +5,51 @@ import type { JobResult } from '../lab/job.ts';
 import type { Lab } from '../lab/lab.ts';
 import { GREETINGS, greeting, namesOf } from '../lab/objects.ts';
 import type { Program } from '../lab/program.ts';
-import { GREETING, QUIET_MS, Stopwatch } from '../lab/stopwatch.ts';
+import { GREETING, QUIET_MS, Stopwatch, WARM_UPS } from '../lab/stopwatch.ts';
 
 const RUN_LINE = '"message":"run done"';
 
-interface Round extends JobResult {
-  /** From a change to its status, at the median. */
-  quietMs: number;
-}
+/** So many changes in a row go to one side, before the other has its turn. */
+const BLOCK = 10;
 
-interface OurRound extends Round {
-  /** For each object, as are the requests. */
+/** What a runner does after its first job. Requests and runs are for each object. */
+interface Aftermath {
   restart: { requests: number; runs: number };
   requestsOneByOne: number;
-  /** Of each change that was made while every object was being woken. */
+  /** From a change to its status: for each that was made while every object was being woken. */
   duringRestartMs: number[];
+  /** The same in quiet times, at the median. */
+  quietMs: number;
+  bareQuietMs: number;
+}
+
+interface Round extends Aftermath {
+  ours: JobResult[];
+  floor: JobResult[];
+}
+
+/** A controller, and the stopwatch on its cluster. */
+interface Side {
+  stopwatch: Stopwatch;
+  controller: Program;
 }
 
 export async function greetingJob(lab: Lab): Promise<Figure[]> {
   const count = lab.scaled(2_000);
-  const rounds = await lab.alternate<'bare' | 'ours', Round | OurRound>({
-    bare: () => bareRound(lab, count),
-    ours: () => ourRound(lab, count),
+  // Each controller would answer the other's changes, so the bare loop has a cluster of its own.
+  await using twin = await lab.twin();
+  await timeGreetings(twin, count, () => twin.program('bare-greetings', ['floor']));
+  using stopwatch = await Stopwatch.start(twin.cluster, GREETING);
+  await using controller = await twin.program('bare-greetings', ['loop']);
+  const { rounds } = await lab.alternate({
+    rounds: () => playRound(lab, count, { stopwatch, controller }),
   });
-  const { bare } = rounds;
-  const ours = rounds.ours.filter((round) => 'restart' in round);
 
+  const means = (side: 'ours' | 'floor', key: keyof JobResult): number[] =>
+    column(rounds, side).map((jobs) => jobs.reduce((sum, job) => sum + job[key], 0) / jobs.length);
   const atMost = (must: number, aim: number) => ({ must: { atMost: must }, aim: { atMost: aim } });
-  const beside = (key: keyof Round, rest: Omit<Comparison, 'ours' | 'theirs'>): Figure =>
-    compare({ ...rest, ours: column(ours, key), theirs: column(bare, key) });
+  const beside = (key: keyof JobResult, rest: Omit<Comparison, 'ours' | 'theirs'>): Figure =>
+    compare({ ...rest, ours: means('ours', key), theirs: means('floor', key) });
   const counted = (name: string, values: number[], targets: Partial<Comparison>): Figure =>
     compare({
       name,
@@ -44,8 +60,8 @@ export async function greetingJob(lab: Lab): Promise<Figure[]> {
       ...targets,
     });
   const peer = 'the floor';
-  const restarts = column(ours, 'restart');
-  const during = column(ours, 'duringRestartMs');
+  const restarts = column(rounds, 'restart');
+  const during = column(rounds, 'duringRestartMs');
 
   return [
     beside('rate', {
@@ -55,14 +71,18 @@ export async function greetingJob(lab: Lab): Promise<Figure[]> {
       must: { atLeast: 0.8 },
       aim: { atLeast: 0.9 },
     }),
-    counted('API requests', column(ours, 'requests'), atMost(3.2, 2.2)),
-    counted('API requests, one by one', column(ours, 'requestsOneByOne'), { must: { atMost: 4 } }),
+    counted('API requests', means('ours', 'requests'), atMost(3.2, 2.2)),
+    counted('API requests, one by one', column(rounds, 'requestsOneByOne'), {
+      must: { atMost: 4 },
+    }),
     beside('cpuMs', { name: 'CPU time', peer, unit: 'ms an object', ...atMost(2.5, 1.5) }),
     beside('peakMegabytes', { name: 'Peak memory', peer, unit: 'MB', ...atMost(2.2, 1.3) }),
-    beside('quietMs', {
+    compare({
       name: 'From a change to its status, p50',
       peer: 'the bare loop',
       unit: 'ms',
+      ours: column(rounds, 'quietMs'),
+      theirs: column(rounds, 'bareQuietMs'),
       ...atMost(1.4, 1.1),
     }),
     counted('API requests at a restart', column(restarts, 'requests'), atMost(0.1, 0)),
@@ -72,7 +92,7 @@ export async function greetingJob(lab: Lab): Promise<Figure[]> {
       peer: 'a quiet one',
       unit: 'ms',
       ours: during.map(median),
-      theirs: column(ours, 'quietMs'),
+      theirs: column(rounds, 'quietMs'),
       ...atMost(5, 2),
     }),
     reading(
@@ -85,25 +105,34 @@ export async function greetingJob(lab: Lab): Promise<Figure[]> {
       'ms',
       during.map((times) => Math.max(...times)),
     ),
-    reading("Kubewake, the API server's CPU", 'ms an object', column(ours, 'serverCpuMs')),
-    reading("The floor, the API server's CPU", 'ms an object', column(bare, 'serverCpuMs')),
+    reading("Kubewake, the API server's CPU", 'ms an object', means('ours', 'serverCpuMs')),
+    reading("The floor, the API server's CPU", 'ms an object', means('floor', 'serverCpuMs')),
   ];
 }
 
-async function bareRound(lab: Lab, count: number): Promise<Round> {
-  await using _objects = await lab.cluster.scope();
-  const job = await timeGreetings(lab, count, () => lab.program('bare-greetings', ['floor']));
+/** The floor goes first and last, so that a drift of the machine's speed favours neither side. */
+async function playRound(lab: Lab, count: number, bare: Side): Promise<Round> {
+  const floor: JobResult[] = [];
+  const ours: JobResult[] = [];
+  const timeFloor = async (): Promise<void> => {
+    await using _objects = await lab.cluster.scope();
+    floor.push(await timeGreetings(lab, count, () => lab.program('bare-greetings', ['floor'])));
+  };
+  const timeOurs = async <Result>(then: (state: string) => Promise<Result>): Promise<Result> => {
+    await using _objects = await lab.cluster.scope();
+    const state = lab.path('state');
+    ours.push(await timeGreetings(lab, count, () => lab.greeter(state)));
+    return await then(state);
+  };
 
-  using stopwatch = await Stopwatch.start(lab.cluster, GREETING);
-  await using loop = await lab.program('bare-greetings', ['loop']);
-  await loop.untilIdle();
-  return { ...job, quietMs: median(await stopwatch.timeChanges(loop, lab.scaled(200))) };
+  await timeFloor();
+  const aftermath = await timeOurs((state) => goOn(lab, count, state, bare));
+  await timeOurs(async () => {});
+  await timeFloor();
+  return { ...aftermath, ours, floor };
 }
 
-async function ourRound(lab: Lab, count: number): Promise<OurRound> {
-  await using _objects = await lab.cluster.scope();
-  const state = lab.path('state');
-  const job = await timeGreetings(lab, count, () => lab.greeter(state));
+async function goOn(lab: Lab, count: number, state: string, bare: Side): Promise<Aftermath> {
   const restart = await countRestart(lab, count, state);
 
   using stopwatch = await Stopwatch.start(lab.cluster, GREETING);
@@ -116,12 +145,29 @@ async function ourRound(lab: Lab, count: number): Promise<OurRound> {
   } while (runsOf(runner) < count);
 
   await runner.untilIdle();
-  const quietMs = median(await stopwatch.timeChanges(runner, lab.scaled(200)));
+  const sides = [{ stopwatch, controller: runner }, bare];
+  const [quietMs = Number.NaN, bareQuietMs = Number.NaN] = await timeInTurns(
+    sides,
+    lab.scaled(200),
+  );
   const requestsOneByOne = await countOneByOne(lab, runner);
-  return { ...job, restart, duringRestartMs, quietMs, requestsOneByOne };
+  return { restart, duringRestartMs, quietMs, bareQuietMs, requestsOneByOne };
 }
 
-async function countRestart(lab: Lab, count: number, state: string): Promise<OurRound['restart']> {
+/** Each side's median over so many changes. */
+async function timeInTurns(sides: readonly Side[], count: number): Promise<number[]> {
+  const times = sides.map((): number[] => []);
+  for (let done = 0; done < WARM_UPS + count; done += BLOCK) {
+    for (const [index, { stopwatch, controller }] of sides.entries()) {
+      times[index]?.push(...(await stopwatch.timeChanges(controller, BLOCK, 0)));
+      // What one side does after its last status must not slow the other.
+      await sleep(2 * QUIET_MS);
+    }
+  }
+  return times.map((each) => median(each.slice(WARM_UPS)));
+}
+
+async function countRestart(lab: Lab, count: number, state: string): Promise<Aftermath['restart']> {
   const before = await lab.cluster.work(RESOURCES);
   await using runner = await lab.greeter(state);
   while (runsOf(runner) < count) await runner.achieves(sleep(100));
