@@ -1,7 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { defineConfig } from 'vitest/config';
-import { publicModuleFile } from './cli/operators.ts';
 import LongestFirst from './test/support/longest-first.ts';
 import { fastFiles, scenarioFilesAmong, TEST_FILES } from './test/support/suites.ts';
 
@@ -9,13 +8,12 @@ import { fastFiles, scenarioFilesAmong, TEST_FILES } from './test/support/suites
 process.env.NODE_COMPILE_CACHE ??= join(import.meta.dirname, 'node_modules/.cache/node');
 // These trade memory for time in Go's programs: kube-apiserver, etcd, esbuild, tsc and Helm.
 process.env.GOGC ??= '400';
+process.env.GOMAXPROCS ??= `${Math.ceil(availableParallelism() / 4)}`;
 process.env.GODEBUG ??= 'gcshrinkstackoff=1,madvdontneed=0,memprofilerate=0';
 
 const scenarioFiles = scenarioFilesAmong(process.argv.slice(2));
 
 export default defineConfig(({ mode }) => ({
-  // The examples import `kubewake` as users do. Here that must be the sources, and never dist/.
-  plugins: [{ name: 'from-source', enforce: 'pre', resolveId: publicModuleFile }],
   test: {
     include: mode === 'fast' ? fastFiles() : [...TEST_FILES, ...scenarioFiles],
     globalSetup: mode === 'fast' ? [] : ['test/support/global-setup.ts'],
@@ -23,6 +21,16 @@ export default defineConfig(({ mode }) => ({
       runner: './test/support/scenario-runner.ts',
       includeTaskLocation: true,
     }),
+    // Node runs the sources itself, as it does for users, and each worker loads them once.
+    experimental: { viteModuleRunner: false, nodeLoader: false },
+    isolate: false,
+    execArgv: [
+      '--min-semi-space-size=32',
+      '--single-threaded-gc',
+      '--no-maglev-inlining',
+      '--invocation-count-for-turbofan=30000',
+    ],
+    setupFiles: ['test/support/each-file.ts'],
     tags: [{ name: 'long', description: '`npm test` tries a sample, and `test:long` all of it' }],
     ...(process.env.CI === 'true' && {
       reporters: ['default', './test/support/no-skips-reporter.ts'],

@@ -42,7 +42,7 @@ export function publicModuleFile(specifier: string): string | undefined {
 let isHooked = false;
 
 /** A second copy of the runtime in a user's module would throw errors that ours does not know. */
-function shareRuntime(): void {
+export function shareRuntime(): void {
   if (isHooked) return;
   isHooked = true;
   registerHooks({

@@ -1,17 +1,22 @@
 import { mkdtempDisposableSync, writeFileSync } from 'node:fs';
-import { hostname, tmpdir } from 'node:os';
+import { syncBuiltinESMExports } from 'node:module';
+import os, { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect, it, vi } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { lockFile } from '../../shared/backend/local/runner-lock.ts';
 import { claimantIn } from '../../shared/runner/runner-claims.ts';
-
-vi.mock('node:os', async (original) => ({ ...(await original()), hostname: vi.fn() }));
 
 it('is the same after a restart, and another on a clone of the disk', async () => {
   using directory = mkdtempDisposableSync(join(tmpdir(), 'kubewake-'));
   writeFileSync(lockFile(directory.path), '');
+  const hostname = vi.spyOn(os, 'hostname');
+  syncBuiltinESMExports();
+  onTestFinished(() => {
+    hostname.mockRestore();
+    syncBuiltinESMExports();
+  });
   async function holderOn(host: string) {
-    vi.mocked(hostname).mockReturnValue(host);
+    hostname.mockReturnValue(host);
     return (await claimantIn(directory.path, { load: async () => Buffer.from('id') })).holder;
   }
 

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { expect, it, onTestFinished, vi } from 'vitest';
+import { beforeAll, expect, it, onTestFinished, vi } from 'vitest';
 import { onOneCluster } from '../../cli/dev/throwaway.ts';
 import { loadProject } from '../../cli/project.ts';
 import { lockStateDirectory } from '../../shared/backend/local/runner-lock.ts';
@@ -8,6 +8,7 @@ import { startBridge } from '../../shared/bridge/bridge.ts';
 import { encodeCheckpoint } from '../../shared/bridge/checkpoint-format.ts';
 import { watchPlanOf } from '../../shared/config/triggers.ts';
 import { reportName } from '../../shared/fleet/fleet-report.ts';
+import { PAUSE_CACHE_MS } from '../../shared/handler/pause-cache.ts';
 import { Metrics } from '../../shared/runner/metrics.ts';
 import { startProbeServer } from '../../shared/runner/probe-server.ts';
 import { WIDGET_FILES } from '../cli/widget-project.ts';
@@ -17,10 +18,12 @@ import { commandsIn } from './commands-rig.ts';
 import { FROM_SECRETS } from './rig.ts';
 
 // No handler runs here, so none has to hear of a pause.
-vi.mock('../../shared/handler/pause-cache.ts', async (original) => ({
-  ...(await original()),
-  PAUSE_CACHE_MS: 0,
-}));
+beforeAll(() => {
+  const later = setTimeout;
+  vi.spyOn(globalThis, 'setTimeout').mockImplementation((work, ms, ...rest) =>
+    later(work, ms === PAUSE_CACHE_MS ? 0 : ms, ...rest),
+  );
+});
 
 const CONFIG = {
   clusters: { hub: { kubeconfig: './none' }, edge: { fleet: FROM_SECRETS } },

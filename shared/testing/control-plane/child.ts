@@ -40,6 +40,7 @@ export function startChild(
     env: {
       PATH: process.env.PATH,
       GOGC: process.env.GOGC,
+      GOMAXPROCS: process.env.GOMAXPROCS,
       GODEBUG: process.env.GODEBUG,
       ETCD_UNSUPPORTED_ARCH: process.arch === 'arm64' ? 'arm64' : undefined,
     },

@@ -14,6 +14,8 @@ export function etcdFlags(scratch: string, clientUrl: string, peerUrl: string) {
     // A lone member need not wait a second to elect itself. A faster beat keeps an idle one busy.
     'heartbeat-interval': 60,
     'election-timeout': 300,
+    // Its data is thrown away, so it need not write that down ten times a second.
+    'backend-batch-interval': '5s',
   };
 }
 
