@@ -7,7 +7,8 @@ import { fastFiles, scenarioFilesAmong, TEST_FILES } from './test/support/suites
 // Workers, and the programs that tests start, inherit these. The first halves a command's start.
 process.env.NODE_COMPILE_CACHE ??= join(import.meta.dirname, 'node_modules/.cache/node');
 // These trade memory for time in Go's programs: kube-apiserver, etcd, esbuild, tsc and Helm.
-process.env.GOGC ??= '400';
+process.env.GOGC ??= '200';
+// Many of them share the cores, and their idle threads would spin.
 process.env.GOMAXPROCS ??= `${Math.ceil(availableParallelism() / 4)}`;
 process.env.GODEBUG ??= 'gcshrinkstackoff=1,madvdontneed=0,memprofilerate=0';
 
@@ -24,6 +25,7 @@ export default defineConfig(({ mode }) => ({
     // Node runs the sources itself, as it does for users, and each worker loads them once.
     experimental: { viteModuleRunner: false, nodeLoader: false },
     isolate: false,
+    // A worker has no core to spare for collecting and compiling on the side.
     execArgv: [
       '--min-semi-space-size=32',
       '--single-threaded-gc',
