@@ -90,16 +90,21 @@ export class Batch {
     const wakeUps = mergeWakeUps(found);
     const ordinary = wakeUps.filter(({ alone }) => !alone);
     let unstarted = ordinary.length;
-    const inSlot = (wakeUp: WakeUp): Promise<unknown> => {
+    const inSlot = (wakeUp: WakeUp, leave: () => void): Promise<unknown> => {
       if (!wakeUp.alone && --unstarted === 0) onUnderWay?.();
       return this.#guarded(wakeUp.messageIds, () =>
         deadline.canStartRun()
-          ? keeper.expecting(wakeUp, () => handleWakeUp(wakeUp, this.#invocation))
+          ? keeper.expecting(wakeUp, () => handleWakeUp(wakeUp, this.#invocation, leave))
           : this.#putBack(wakeUp),
       );
     };
     const start = (wakeUp: WakeUp): Promise<unknown> =>
-      memberSlots.run(wakeUp.key.member, slots, () => inSlot(wakeUp), wakeUp.background);
+      memberSlots.run(
+        wakeUp.key.member,
+        slots,
+        (leave) => inSlot(wakeUp, leave),
+        wakeUp.background,
+      );
 
     if (ordinary.length === 0) onUnderWay?.();
     const finished = Promise.all(ordinary.map(start));

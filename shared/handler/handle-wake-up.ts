@@ -68,9 +68,13 @@ interface Turn extends Invocation {
 /**
  * Claim, run, record, follow up, release. When this resolves, a run that read its state after the
  * wake-up was queued has finished, or a follow-up that leads to one is stored; only then may
- * its messages be acknowledged.
+ * its messages be acknowledged. `onRunEnd` hears when only the last three steps are left.
  */
-export async function handleWakeUp(wakeUp: WakeUp, shared: Invocation): Promise<void> {
+export async function handleWakeUp(
+  wakeUp: WakeUp,
+  shared: Invocation,
+  onRunEnd?: () => void,
+): Promise<void> {
   const invocation = { ...shared, reconciler: forMember(shared.reconciler, wakeUp.key.member) };
   const { reconciler, environment, send } = invocation;
   const { clock, backend } = environment;
@@ -109,11 +113,11 @@ export async function handleWakeUp(wakeUp: WakeUp, shared: Invocation): Promise<
     case 'report killed':
       return reportKilled(turn);
     case 'run':
-      return await run(Object.assign(turn, invocation.withinClaims.of(permit)));
+      return await run(Object.assign(turn, invocation.withinClaims.of(permit)), onRunEnd);
   }
 }
 
-async function run(turn: Turn): Promise<void> {
+async function run(turn: Turn, onRunEnd?: () => void): Promise<void> {
   const { reconciler, environment, deadline, send, wakeUp, record, lease } = turn;
   const { key, cause } = wakeUp;
   const references = new ReferenceNotes(reconciler, (targets) =>
@@ -144,6 +148,7 @@ async function run(turn: Turn): Promise<void> {
     request,
     deadline,
   );
+  onRunEnd?.();
   // Before the release, so that a crash leaves either the run or its lease.
   await keep(turn, { summary, recording });
   if (ahead) await deadline.race(ahead.idle());

@@ -7,6 +7,9 @@ const MEMBER_SHARE = { size: 5, aside: 15 };
 /** So many may go ahead of background work before it gets a slot. */
 const MAX_OVERTAKES = 4;
 
+/** It may call `leave` to give its slot to the next before it has ended. */
+type Work<Result> = (leave: () => void) => Promise<Result>;
+
 /** A limit on work in progress. Slow work steps aside for the next, as long as there is room aside. */
 export class Slots {
   /** Work that waits at another limit before it comes here. */
@@ -29,7 +32,7 @@ export class Slots {
   }
 
   /** In the order of the calls, but for background work, which lets most of the rest go first. */
-  async run<Result>(work: () => Promise<Result>, isBackground = false): Promise<Result> {
+  async run<Result>(work: Work<Result>, isBackground = false): Promise<Result> {
     const line = isBackground ? this.#waitingBehind : this.#waiting;
     if (this.#free > 0) this.#free--;
     else await new Promise<void>((resolve) => line.push(resolve));
@@ -44,14 +47,20 @@ export class Slots {
       this.#moveAside();
     }, PATIENCE_MS);
 
-    try {
-      return await work();
-    } finally {
+    let hasLeft = false;
+    const leave = (): void => {
+      if (hasLeft) return;
+      hasLeft = true;
       clearTimeout(timer);
       this.#slow.delete(stepAside);
       if (isAside) this.#freeAside++;
       else this.#passOn();
       this.#moveAside();
+    };
+    try {
+      return await work(leave);
+    } finally {
+      leave();
     }
   }
 
@@ -91,7 +100,7 @@ export class MemberSlots {
   run<Result>(
     member: string | undefined,
     all: Slots,
-    work: () => Promise<Result>,
+    work: Work<Result>,
     isBackground = false,
   ): Promise<Result> {
     if (member === undefined) return all.run(work, isBackground);
@@ -103,9 +112,14 @@ export class MemberSlots {
     entry.users++;
     all.heldBack++;
     return entry.share
-      .run(() => {
+      .run((leaveShare) => {
         all.heldBack--;
-        return all.run(work, isBackground);
+        const inBoth: Work<Result> = (leave) =>
+          work(() => {
+            leave();
+            leaveShare();
+          });
+        return all.run(inBoth, isBackground);
       }, isBackground)
       .finally(() => --entry.users === 0 && this.#busy.delete(member));
   }

@@ -21,3 +21,29 @@ it('lets fresh work go ahead of background work, four times in five', async () =
 
   expect(order.join('')).toBe('bffffbffffbfbb');
 });
+
+it.for([undefined, 'member'])(
+  'passes a slot on once, when its work leaves it (%s)',
+  async (member) => {
+    const all = new Slots(1, 0);
+    const members = new MemberSlots({ concurrency: 5, maxConcurrency: 5 });
+    const started = [];
+    const work = Array.from({ length: 7 }, (_, index) =>
+      members.run(
+        member,
+        all,
+        (leave) => new Promise((end) => started.push({ index, leave, end })),
+      ),
+    );
+
+    for (let count = 1; count <= work.length; count++) {
+      await new Promise(setImmediate);
+      expect(started).toHaveLength(count);
+      started.at(-1).leave();
+      if (count === 3) for (const { end } of started) end();
+    }
+    for (const { end } of started) end();
+    await Promise.all(work);
+    expect(all.waiting).toBe(0);
+  },
+);
