@@ -5,6 +5,7 @@ import type { Logger } from '../shared/base/log.ts';
 import { keepHeapSmall } from '../shared/bridge/small-heap.ts';
 import { type Installation, isInFleet, runnablesOf } from '../shared/config/installation.ts';
 import { containStrayErrors } from '../shared/run/stray-errors.ts';
+import { compileEarly } from '../shared/runner/compile-early.ts';
 import { type RunnerOptions, startRunner } from '../shared/runner/runner.ts';
 import { WHO_SERVES } from '../shared/runner/runner-webhooks.ts';
 import { loadTracing } from '../shared/tracing/load.ts';
@@ -47,6 +48,7 @@ export async function runUntil(
   }
 
   keepHeapSmall(installation.reconcilers.some(isInFleet) ? 'fleetRunner' : 'single');
+  compileEarly();
   containStrayErrors();
   await using running = new AsyncDisposableStack();
   running.use(startWatchdog(runnablesOf(installation)));

@@ -10,6 +10,11 @@ export interface QueuedMessage {
   body: string;
 }
 
+interface LaneHead {
+  lane: string;
+  dueAt: number;
+}
+
 const REDELIVERY_MS = 1_000;
 const BACKLOG_MESSAGES = 100;
 
@@ -89,17 +94,20 @@ export class LocalQueues extends EventEmitter<{ message: [queue: string] }> impl
 
   /** Hides up to `limit` due messages until they are settled, or a new runner starts. */
   take(queue: string, limit: number, lane?: string): QueuedMessage[] {
-    const now = this.#clock.now();
-    const messages = this.#database.all<QueuedMessage>(
-      `UPDATE messages SET taken = 1 WHERE id IN (
-         SELECT id FROM messages WHERE queue = ? AND taken = 0 AND due_at <= ?
-         ${lane === undefined ? '' : 'AND member = ?'} ORDER BY due_at, id LIMIT ?
-       ) RETURNING id, sent_at AS sentAt, body`,
-      queue,
-      now,
-      ...(lane === undefined ? [] : [lane]),
-      limit,
-    );
+    // In plain steps: for a subquery or RETURNING, SQLite builds tables that cost more than the rest.
+    const messages = this.#database.transaction(() => {
+      const due = this.#database.all<QueuedMessage>(
+        `SELECT id, sent_at AS sentAt, body FROM messages WHERE queue = ? AND taken = 0 AND due_at <= ?
+         ${lane === undefined ? '' : 'AND member = ?'} ORDER BY due_at, id LIMIT ?`,
+        queue,
+        this.#clock.now(),
+        ...(lane === undefined ? [] : [lane]),
+        limit,
+      );
+      for (const { id } of due)
+        this.#database.run('UPDATE messages SET taken = 1 WHERE id = ?', id);
+      return due;
+    });
     this.#taken += messages.length;
     return messages;
   }
@@ -133,16 +141,17 @@ export class LocalQueues extends EventEmitter<{ message: [queue: string] }> impl
    * When each lane's next message is due, soonest first. It steps from lane to lane in the index,
    * so one's backlog costs nothing.
    */
-  nextDueByLane(queue: string): { lane: string; dueAt: number }[] {
-    const waiting = 'FROM messages WHERE queue = ?1 AND taken = 0';
-    return this.#database.all(
-      `WITH RECURSIVE members (name) AS (
-         SELECT min(member) ${waiting}
-         UNION ALL SELECT (SELECT min(member) ${waiting} AND member > name) FROM members WHERE name IS NOT NULL
-       ) SELECT name AS lane, (SELECT min(due_at) ${waiting} AND member = name) AS dueAt
-       FROM members WHERE name IS NOT NULL ORDER BY dueAt`,
-      queue,
-    );
+  nextDueByLane(queue: string): LaneHead[] {
+    const firstIn = (comparison: '>=' | '>', lane: string): LaneHead | undefined =>
+      this.#database.get(
+        `SELECT member AS lane, due_at AS dueAt FROM messages
+         WHERE queue = ? AND taken = 0 AND member ${comparison} ? ORDER BY member, due_at LIMIT 1`,
+        queue,
+        lane,
+      );
+    const heads: LaneHead[] = [];
+    for (let head = firstIn('>=', ''); head; head = firstIn('>', head.lane)) heads.push(head);
+    return heads.sort((a, b) => a.dueAt - b.dueAt);
   }
 
   /** For a new runner: whoever took these is dead. */
