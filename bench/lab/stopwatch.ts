@@ -3,7 +3,7 @@ import type { Cluster } from './cluster.ts';
 import { GREETINGS, gadget, gadgetsPath, greeting, messageFor } from './objects.ts';
 import type { Program } from './program.ts';
 
-export const WARM_UPS = 30;
+const WARM_UPS = 30;
 /** Long enough for a controller to have finished with the last change. */
 export const QUIET_MS = 10;
 

@@ -5,12 +5,14 @@ import type { JobResult } from '../lab/job.ts';
 import type { Lab } from '../lab/lab.ts';
 import { GREETINGS, greeting, namesOf } from '../lab/objects.ts';
 import type { Program } from '../lab/program.ts';
-import { GREETING, QUIET_MS, Stopwatch, WARM_UPS } from '../lab/stopwatch.ts';
+import { GREETING, QUIET_MS, Stopwatch } from '../lab/stopwatch.ts';
 
 const RUN_LINE = '"message":"run done"';
 
 /** So many changes in a row go to one side, before the other has its turn. */
 const BLOCK = 10;
+/** The runner's code is warm from its restart, and the bare loop's must be too. */
+const WARM_UPS = 500;
 
 /** What a runner does after its first job. Requests and runs are for each object. */
 interface Aftermath {
@@ -38,11 +40,13 @@ export async function greetingJob(lab: Lab): Promise<Figure[]> {
   const count = lab.scaled(2_000);
   // Each controller would answer the other's changes, so the bare loop has a cluster of its own.
   await using twin = await lab.twin();
-  await timeGreetings(twin, count, () => twin.program('bare-greetings', ['floor']));
-  using stopwatch = await Stopwatch.start(twin.cluster, GREETING);
-  await using controller = await twin.program('bare-greetings', ['loop']);
+  let labs: [own: Lab, bare: Lab] = [twin, lab];
   const { rounds } = await lab.alternate({
-    rounds: () => playRound(lab, count, { stopwatch, controller }),
+    rounds() {
+      // The two trade places, as one may be a little faster than the other.
+      labs = [labs[1], labs[0]];
+      return playRound(...labs, count);
+    },
   });
 
   const means = (side: 'ours' | 'floor', key: keyof JobResult): number[] =>
@@ -111,7 +115,7 @@ export async function greetingJob(lab: Lab): Promise<Figure[]> {
 }
 
 /** The floor goes first and last, so that a drift of the machine's speed favours neither side. */
-async function playRound(lab: Lab, count: number, bare: Side): Promise<Round> {
+async function playRound(lab: Lab, twin: Lab, count: number): Promise<Round> {
   const floor: JobResult[] = [];
   const ours: JobResult[] = [];
   const timeFloor = async (): Promise<void> => {
@@ -126,13 +130,19 @@ async function playRound(lab: Lab, count: number, bare: Side): Promise<Round> {
   };
 
   await timeFloor();
-  const aftermath = await timeOurs((state) => goOn(lab, count, state, bare));
+  const aftermath = await timeOurs((state) => goOn(lab, twin, count, state));
   await timeOurs(async () => {});
   await timeFloor();
   return { ...aftermath, ours, floor };
 }
 
-async function goOn(lab: Lab, count: number, state: string, bare: Side): Promise<Aftermath> {
+async function goOn(lab: Lab, twin: Lab, count: number, state: string): Promise<Aftermath> {
+  // The bare loop's cluster is as full as the runner's, and has as long to calm down.
+  await using _objects = await twin.cluster.scope();
+  await timeGreetings(twin, count, () => twin.program('bare-greetings', ['floor']));
+  using bareStopwatch = await Stopwatch.start(twin.cluster, GREETING);
+  await using loop = await twin.program('bare-greetings', ['loop']);
+
   const restart = await countRestart(lab, count, state);
 
   using stopwatch = await Stopwatch.start(lab.cluster, GREETING);
@@ -145,26 +155,26 @@ async function goOn(lab: Lab, count: number, state: string, bare: Side): Promise
   } while (runsOf(runner) < count);
 
   await runner.untilIdle();
-  const sides = [{ stopwatch, controller: runner }, bare];
-  const [quietMs = Number.NaN, bareQuietMs = Number.NaN] = await timeInTurns(
-    sides,
-    lab.scaled(200),
-  );
+  const [quietMs = Number.NaN, bareQuietMs = Number.NaN] = await timeInTurns(lab, [
+    { stopwatch, controller: runner },
+    { stopwatch: bareStopwatch, controller: loop },
+  ]);
   const requestsOneByOne = await countOneByOne(lab, runner);
   return { restart, duringRestartMs, quietMs, bareQuietMs, requestsOneByOne };
 }
 
-/** Each side's median over so many changes. */
-async function timeInTurns(sides: readonly Side[], count: number): Promise<number[]> {
+/** Each side's median. */
+async function timeInTurns(lab: Lab, sides: readonly Side[]): Promise<number[]> {
+  const [warmUps, count] = [lab.scaled(WARM_UPS), lab.scaled(200)];
   const times = sides.map((): number[] => []);
-  for (let done = 0; done < WARM_UPS + count; done += BLOCK) {
+  for (let done = 0; done < warmUps + count; done += BLOCK) {
     for (const [index, { stopwatch, controller }] of sides.entries()) {
       times[index]?.push(...(await stopwatch.timeChanges(controller, BLOCK, 0)));
       // What one side does after its last status must not slow the other.
       await sleep(2 * QUIET_MS);
     }
   }
-  return times.map((each) => median(each.slice(WARM_UPS)));
+  return times.map((each) => median(each.slice(warmUps)));
 }
 
 async function countRestart(lab: Lab, count: number, state: string): Promise<Aftermath['restart']> {

@@ -62,7 +62,7 @@ if (process.argv[2] === 'floor') {
   process.channel?.ref();
 } else {
   const split = lineSplitter();
-  for await (const chunk of await open(`${GREETINGS}?watch=true`)) {
+  for await (const chunk of await open(`${GREETINGS}?watch=true&resourceVersion=0`)) {
     for (const line of split(chunk)) {
       const greeting: Greeting = JSON.parse(line).object;
       if (greeting.status?.message !== messageFor(greeting.spec.name)) void write(greeting);
