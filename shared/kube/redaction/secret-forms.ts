@@ -43,29 +43,30 @@ export class FormSearch {
 }
 
 function formsOf(value: string): Forms {
-  const base64 = base64FormsOf(value);
-  return { plain: textFormsOf(value), encoded: [...base64, ...base64.flatMap(inUrls)] };
+  const { text, base64, urlBase64 } = spellingsOf(value);
+  return { plain: text, encoded: [...base64, ...urlBase64] };
 }
 
-/** The forms that are replaced as they stand. */
-export function textFormsOf(value: string): string[] {
-  return [value, ...escapedFormsOf(value), Buffer.from(value.trim()).toString('hex')];
+export interface Spellings {
+  /** The forms that are replaced as they stand. */
+  text: string[];
+  /** Those that stand inside base64, at any alignment. */
+  base64: string[];
+  urlBase64: string[];
 }
 
-export function urlBase64FormsOf(value: string): string[] {
-  return base64FormsOf(value).flatMap(inUrls);
+export function spellingsOf(value: string): Spellings {
+  const escaped = escapedFormsOf(value);
+  const base64 = escaped
+    .flatMap((form) => [0, 1, 2].map((offset) => base64Core(form, offset)))
+    .filter((form) => form.length >= MIN_BASE64);
+  const text = [value, ...escaped, Buffer.from(value.trim()).toString('hex')];
+  return { text, base64, urlBase64: base64.flatMap(inUrls) };
 }
 
 function inUrls(base64: string): string[] {
   if (!/[+/]/.test(base64)) return [];
   return [encodeURIComponent(base64), base64.replaceAll('+', '-').replaceAll('/', '_')];
-}
-
-/** Those that stand inside base64, at any alignment. */
-export function base64FormsOf(value: string): string[] {
-  return escapedFormsOf(value)
-    .flatMap((form) => [0, 1, 2].map((offset) => base64Core(form, offset)))
-    .filter((form) => form.length >= MIN_BASE64);
 }
 
 /** As JSON, `encodeURIComponent`, `encodeURI`, a form, a URL's login and an API path write it. */

@@ -1,18 +1,13 @@
 import { isUtf8 } from 'node:buffer';
 import { decodeBase64 } from '../../base/base64.ts';
-import {
-  base64FormsOf,
-  ENCODED_RUN,
-  textFormsOf,
-  urlBase64FormsOf,
-} from '../../kube/redaction/secret-forms.ts';
+import { ENCODED_RUN, type Spellings, spellingsOf } from '../../kube/redaction/secret-forms.ts';
 import { mapTexts } from '../../kube/redaction/secret-places.ts';
 import { TextSearch } from '../../kube/redaction/text-search.ts';
 
 /** Twelve lower-case letters and digits need no escaping, and pass as a name and as base64. */
 export const PLACEHOLDER = /redacted\d[0-9a-z]{3}/;
 export const BASE64_RUN = /[A-Za-z0-9+/]+={0,2}/g;
-export const ENCODED_PLACEHOLDER = new RegExp(base64FormsOf('redacted').join('|'));
+export const ENCODED_PLACEHOLDER = new RegExp(spellingsOf('redacted').base64.join('|'));
 
 const ONLY_PLACEHOLDER = new RegExp(`^${PLACEHOLDER.source}$`);
 
@@ -39,22 +34,29 @@ export function placeholdersIn(text: string): string[] {
  */
 export class Placeholders {
   readonly #given: Map<string, string>;
+  readonly #spellings: Map<string, Spellings>;
   readonly #secretOfForm: Map<string, string>;
   readonly #textForms: TextSearch;
   readonly #base64Forms: TextSearch;
   readonly #urlBase64Forms: TextSearch;
 
-  /** `secrets` are masked wherever they turn up in text. */
-  constructor(secrets: readonly string[], given = new Map<string, string>()) {
-    this.#given = given;
-    const formed = secrets.flatMap((secret) =>
-      textFormsOf(secret).map((f) => [f, secret] as const),
-    );
+  /** `secrets` are masked wherever they turn up in text. `wider` shares its placeholders. */
+  constructor(secrets: readonly string[], wider?: Placeholders) {
+    this.#given = wider ? wider.#given : new Map();
+    const known = wider ? wider.#spellings : undefined;
+    this.#spellings = new Map(secrets.map((each) => [each, known?.get(each) ?? spellingsOf(each)]));
+    const all = [...this.#spellings];
+    const formed = all.flatMap(([secret, { text }]) => text.map((form) => [form, secret] as const));
     // A secret's own placeholder wins over that of another which it is a form of.
     this.#secretOfForm = new Map([...formed, ...secrets.map((each) => [each, each] as const)]);
     this.#textForms = new TextSearch(this.#secretOfForm.keys());
-    this.#base64Forms = new TextSearch(secrets.flatMap(base64FormsOf), { areEncoded: true });
-    this.#urlBase64Forms = new TextSearch(secrets.flatMap(urlBase64FormsOf), { areEncoded: true });
+    const searchFor = (kind: keyof Spellings): TextSearch =>
+      new TextSearch(
+        all.flatMap(([, spellings]) => spellings[kind]),
+        { areEncoded: true },
+      );
+    this.#base64Forms = searchFor('base64');
+    this.#urlBase64Forms = searchFor('urlBase64');
   }
 
   /** The placeholder of a value. An empty one stays empty. */
@@ -77,7 +79,7 @@ export class Placeholders {
 
   /** Masks only these secrets within text, with the same placeholders. */
   narrowedTo(secrets: readonly string[]): Placeholders {
-    return new Placeholders(secrets, this.#given);
+    return new Placeholders(secrets, this);
   }
 
   /** Base64 that decodes to the placeholder of what this decodes to. */
