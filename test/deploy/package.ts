@@ -99,6 +99,6 @@ function functionOf(properties, project: string) {
 export async function cfnLint(...templateFiles: string[]) {
   const bin = await condaEnvironment('cfn-lint', ['cfn-lint=1.47.1']);
   // The package's own launcher does not start.
-  const main = 'from cfnlint.runner import main; main()';
+  const main = 'import gc; gc.disable(); from cfnlint.runner import main; main()';
   return run(join(bin, 'python'), ['-W', 'ignore', '-c', main, ...templateFiles], REPO);
 }

@@ -170,7 +170,7 @@ describe('a planted bug is caught, and its scenario shrunk:', () => {
     vi.spyOn(Listings.prototype, 'answer').mockImplementation(function (call, reader) {
       return answer.call(this, call, { ...reader, notBefore: 0 });
     });
-    await expectCaught('lost wake-up', { ...MASS_WAKES, only: 'lost wake-up' });
+    await expectCaught('lost wake-up', { ...MASS_WAKES, only: 'lost wake-up', from: 190 });
   });
 
   it("a list older than the object's last run", async () => {
@@ -183,7 +183,7 @@ describe('a planted bug is caught, and its scenario shrunk:', () => {
       actions: ['edit', 'edit input', 'wake all'],
       only: 'stale read',
       // About one scenario in 400 shows it.
-      from: 690,
+      from: 1_010,
     });
   });
 

@@ -18,8 +18,6 @@ import { kubeconfigOf } from '../../shared/testing/service-accounts.ts';
 import { BRIEF_NODE } from './brief-node.ts';
 
 export const REPO = join(import.meta.dirname, '../..');
-/** The commands that reconcile, and so may have much to compute. */
-const LASTING = ['run', 'dev'];
 
 /** A folder for one test, with these files in it. An object is written as YAML. */
 export function makeProject(files = {}) {
@@ -65,8 +63,7 @@ export async function projectUnderRbac(clusters, config, files = {}) {
 
 /** Starts the command line in a process of its own, which ends with the test at the latest. */
 export function startKubewake(directory: string, args: string[], env = {}) {
-  const flags = LASTING.includes(args[0]) ? [] : BRIEF_NODE;
-  const child = spawn(process.execPath, [...flags, join(REPO, 'cli/bin.js'), ...args], {
+  const child = spawn(process.execPath, [...BRIEF_NODE, join(REPO, 'cli/bin.js'), ...args], {
     cwd: directory,
     // No test may find a real cluster by default.
     env: {

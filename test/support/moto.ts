@@ -9,8 +9,10 @@ const REGION = 'us-east-1';
 const ACCOUNT = '123456789012';
 
 // moto parses the same JSONPath again for every event, which without a cache allows two a second.
+// Python's collector would take a fifth of its time.
 const LAUNCHER = `
-import functools, jsonpath_ng.ext as jsonpath
+import functools, gc, jsonpath_ng.ext as jsonpath
+gc.set_threshold(200_000)
 jsonpath.parse = functools.cache(jsonpath.parse)
 ${readFileSync(join(import.meta.dirname, 'moto-stacks.py'), 'utf8')}
 from moto.server import main
