@@ -40,7 +40,8 @@ export default defineConfig(({ mode }) => ({
     // Generous, as they only end a test that hangs: no test measures time.
     testTimeout: 120_000,
     hookTimeout: 180_000,
-    expect: { poll: { timeout: 60_000, interval: 50 } },
+    // Most looks are requests, which take CPU time from whatever is awaited.
+    expect: { poll: { timeout: 60_000, interval: 150 } },
     sequence: { sequencer: LongestFirst },
     // More than the cores, as a test waits for half of its time. Each may hold a gigabyte of control planes.
     maxWorkers: Math.min(availableParallelism() + 2, 6),

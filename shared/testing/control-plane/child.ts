@@ -4,7 +4,7 @@ import { sleep } from '../../base/time.ts';
 
 const KEPT_OUTPUT = 4_000;
 const START_TIMEOUT_MS = 150_000;
-const POLL_MS = 50;
+const POLL_MS = 100;
 
 // The shell becomes the program, and leaves behind a watcher that reads a pipe from this process.
 // However this process ends, the kernel closes that pipe. The watcher keeps the process group in

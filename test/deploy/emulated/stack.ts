@@ -95,7 +95,7 @@ async function deliver(sqs: SQS, QueueUrl: string, { BatchSize }, host, signal: 
     MaxNumberOfMessages: BatchSize,
     MessageSystemAttributeNames: ['All'],
   });
-  if (Messages.length === 0 || signal.aborted) return sleep(150, signal);
+  if (Messages.length === 0 || signal.aborted) return sleep(400, signal);
 
   const Records = Messages.map((message) => ({
     messageId: message.MessageId,
