@@ -41,7 +41,7 @@ export default defineConfig(({ mode }) => ({
     testTimeout: 120_000,
     hookTimeout: 180_000,
     // Most looks are requests, which take CPU time from whatever is awaited.
-    expect: { poll: { timeout: 60_000, interval: 150 } },
+    expect: { poll: { timeout: 60_000, interval: 200 } },
     sequence: { sequencer: LongestFirst },
     // More than the cores, as a test waits for half of its time. Each may hold a gigabyte of control planes.
     maxWorkers: Math.min(availableParallelism() + 2, 6),

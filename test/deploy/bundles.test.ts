@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, it } from 'vitest';
 import * as z from 'zod';
-import { builtInOperators, operatorFile, publicModuleFile } from '../../cli/operators.ts';
+import { operatorFile, publicModuleFile } from '../../cli/operators.ts';
 import { silentLogger } from '../../shared/base/log.ts';
 import { loadInstallation } from '../../shared/config/file/load.ts';
 import { buildBundles } from '../../shared/deploy/bundle/bundles.ts';
@@ -30,6 +30,7 @@ import { listenOnLoopback } from '../support/loopback.ts';
 import { awsEnvironment } from '../support/moto.ts';
 import { scratchDirectory } from '../support/scratch-directory.ts';
 import { packageConfig } from './package.ts';
+import { bytesAtStart, filesAtStart, GERMAN, holds } from './start-size.ts';
 
 const optional = {
   helmPath: pathOption(),
@@ -191,36 +192,10 @@ it('can fetch from a bundle, under a CA of its own', async () => {
 });
 
 describe("a reconciler's bundle", () => {
-  const MAX_BYTES_AT_START = 1_150_000;
-  const GERMAN = 'ltige Eingabe';
-
-  /** The entry and all that it imports statically, which a cold start has to parse. */
-  function filesAtStart(files): string[] {
-    const loaded = new Set(['index.js']);
-    for (const name of loaded) {
-      const code = Buffer.from(files.get(name)).toString();
-      for (const [, chunk] of code.matchAll(/(?:from|import)"\.\/([\w-]+\.js)"/g))
-        loaded.add(chunk);
-    }
-    expect(loaded.size).toBeGreaterThan(1);
-    return [...loaded];
-  }
-
-  const bytesAtStart = (files): number =>
-    filesAtStart(files).reduce((sum, name) => sum + files.get(name).length, 0);
-
-  const holds = (files, text: string) => Buffer.concat([...files.values()]).includes(text);
-
   async function compileOwn(statement: string) {
     const { sources } = await project({}, {}, `import * as z from 'zod'; ${statement}`);
     return compileOperator(join(sources.directory, 'charts.ts'), sources);
   }
-
-  it.each(builtInOperators())('of %s starts with under 1,150 kB, and no locale', async (name) => {
-    const files = await compileOperator(name, (await project({})).sources);
-    expect(bytesAtStart(files)).toBeLessThan(MAX_BYTES_AT_START);
-    expect(holds(files, GERMAN)).toBe(false);
-  });
 
   it('of webhooks starts with under 600 kB, with no YAML and no client for clusters', async () => {
     const uses = [join(REPO, 'examples/webapp/operator.ts')];

@@ -11,6 +11,7 @@ import { Cluster } from '../../functions/prometheus-meta/resources.ts';
 import { defineResource, Namespace, ownerReference } from '../../shared/index.ts';
 import { startTestCluster } from '../../shared/testing/index.ts';
 import { cfnLint, packageConfig } from '../deploy/package.ts';
+import { bytesAtStart, GERMAN, holds } from '../deploy/start-size.ts';
 import { makeProject, projectUnderRbac, startKubewake } from '../support/cli.ts';
 
 /** No operator here gets as far as calling a service, and none could reach one. */
@@ -120,7 +121,7 @@ describe('with all five operators enabled', () => {
     expect(stdout).not.toMatch(/forbidden/i);
   });
 
-  it('the packaged stack passes cfn-lint, and every bundle loads', async () => {
+  it('the packaged stack passes cfn-lint, and every bundle loads, with under 1,150 kB and no locale', async () => {
     const config = configWith({
       secretArn: 'arn:aws:secretsmanager:us-east-1:123456789012:secret:opsgenie-AbCdEf',
     });
@@ -130,5 +131,10 @@ describe('with all five operators enabled', () => {
     expect(Object.keys(functions).sort()).toEqual([...ids, 'bridge'].sort());
     expect(await cfnLint(templateFile)).toEqual({ code: 0, output: '' });
     for (const each of Object.values(functions)) await each.expectToLoad();
+    for (const id of ids) {
+      const files = new Map(Object.entries(functions[id].files));
+      expect(bytesAtStart(files), id).toBeLessThan(1_150_000);
+      expect(holds(files, GERMAN), id).toBe(false);
+    }
   }, 300_000);
 });

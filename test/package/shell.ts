@@ -21,6 +21,8 @@ function environmentIn(directory: string) {
     NO_COLOR: '1',
     npm_config_prefer_offline: 'true',
     npm_config_audit: 'false',
+    npm_config_fund: 'false',
+    npm_config_logs_max: '0',
     npm_config_update_notifier: 'false',
   };
 }
