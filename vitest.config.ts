@@ -11,6 +11,16 @@ process.env.GOGC ??= '200';
 // Many of them share the cores, and their idle threads would spin.
 process.env.GOMAXPROCS ??= `${Math.ceil(availableParallelism() / 4)}`;
 process.env.GODEBUG ??= 'gcshrinkstackoff=1,madvdontneed=0,memprofilerate=0';
+// With glibc, a program then keeps the memory that it frees, and has fewer page faults.
+process.env.GLIBC_TUNABLES ??= [
+  'hugetlb=1',
+  'top_pad=4194304',
+  'trim_threshold=268435456',
+  'mmap_threshold=33554432',
+  'arena_max=1',
+]
+  .map((setting) => `glibc.malloc.${setting}`)
+  .join(':');
 
 const scenarioFiles = scenarioFilesAmong(process.argv.slice(2));
 
