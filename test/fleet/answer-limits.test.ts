@@ -70,10 +70,12 @@ it.each([
 it('gives up on pages that never end, and recovers once the member does', async () => {
   let pages = 0;
   let isMended = false;
-  const health = await watch(
-    ({ watch }) =>
-      !watch && { body: [isMended ? page(some(150, 'real')) : page(some(50, ++pages), 'more')] },
-  );
+  const health = await watch((query) => {
+    // A list that is under way stays endless, or its pages so far would count as real.
+    const isReal = isMended && !query.continue;
+    const body = [isReal ? page(some(150, 'real')) : page(some(50, ++pages), 'more')];
+    return !query.watch && { body };
+  });
   await health.toMatchObject(failing('give the bridge more memory'));
   isMended = true;
   await health.toMatchObject({ state: 'up', objects: 150 });
