@@ -7,6 +7,7 @@ import { watchProblem } from '../bridge/watch-problems.ts';
 import type { Watcher } from '../bridge/watcher.ts';
 import { KindNotServedError } from '../kube/errors.ts';
 import { keyOf } from '../kube/object.ts';
+import { Creations } from './creations.ts';
 
 const POLL_MS = 2;
 const RECOUNT_MS = 20;
@@ -19,6 +20,8 @@ const RETRY = { minMs: 100, maxMs: 500 };
 interface Census {
   resourceVersion: string;
   objects: Map<string, string>;
+  /** That of the last creation which the test knows of, as the object may be gone again. */
+  created?: string;
 }
 
 /**
@@ -47,12 +50,12 @@ async function waitUntil(isDone: () => boolean, runtime: Runtime): Promise<void>
 }
 
 /**
- * Resolves once the watcher has pushed every change that the cluster's present state shows. It
- * cannot wait for an object that came and went before the watcher heard of either.
+ * Resolves once the watcher has pushed every change that led to the cluster's present state. It
+ * cannot wait for an object that another program made, and that went before the watcher heard of it.
  */
 async function catchUp(watcher: Watcher, runtime: Runtime): Promise<void> {
   for (let attempt = 1; ; attempt++) {
-    const census = await takeCensus(watcher).catch((error: unknown) => {
+    const census = await takeCensus(watcher, runtime).catch((error: unknown) => {
       runtime.signal.throwIfAborted();
       if (error instanceof KindNotServedError) return 'not served' as const;
       if (attempt < LASTING) return 'failed' as const;
@@ -72,10 +75,11 @@ async function catchUp(watcher: Watcher, runtime: Runtime): Promise<void> {
   }
 }
 
-async function takeCensus(watcher: Watcher): Promise<Census> {
+async function takeCensus(watcher: Watcher, { connections }: Runtime): Promise<Census> {
+  const created = Creations.latestFor(connections(watcher.watch.cluster), watcher.watch);
   const api = watcher.api();
   const endpoint = await api.endpoint();
-  const census: Census = { resourceVersion: '', objects: new Map() };
+  const census: Census = { resourceVersion: '', objects: new Map(), created };
   for await (const page of api.pages(endpoint, PAGE_SIZE, true)) {
     census.resourceVersion = page.resourceVersion;
     for (const { metadata } of page.objects) {
@@ -101,6 +105,7 @@ async function reaches(watcher: Watcher, census: Census, runtime: Runtime): Prom
 
 function covers({ resourceVersion, index }: Position, census: Census): boolean {
   if (resourceVersion === undefined) return false;
+  if (census.created && isLater(census.created, resourceVersion)) return false;
   if (isLater(resourceVersion, census.resourceVersion)) return true;
   return (
     index.size === census.objects.size &&

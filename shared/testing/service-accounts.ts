@@ -93,7 +93,7 @@ export async function accessUnderRbac(
     await grantRbac(cluster, reconcilers, names);
     for (const holder of new Set(neededRights(reconcilers, name).map((right) => right.holder))) {
       const kubeconfig = await kubeconfigOf(cluster, serviceAccountOf(holder));
-      open.set(`${holder}/${name}`, connectInline(kubeconfig));
+      open.set(`${holder}/${name}`, cluster.creations.notedOn(connectInline(kubeconfig)));
     }
   }
 

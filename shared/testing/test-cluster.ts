@@ -11,6 +11,7 @@ import {
   type ControlPlane,
   startControlPlane,
 } from './control-plane/control-plane.ts';
+import { Creations } from './creations.ts';
 
 export interface TestClusterOptions {
   /** Resources, whose CRDs are generated and whose older versions are converted, or CRD manifests. */
@@ -26,6 +27,8 @@ export interface TestCluster extends AsyncDisposable {
   readonly apiServer: ApiServer;
   /** @internal */
   readonly controlPlane: ControlPlane;
+  /** @internal */
+  readonly creations: Creations;
   /** Applies objects of any kind in order, with their status, and creates their namespaces. */
   apply(...manifests: object[]): Promise<KubeObject[]>;
   installCrds(crds: readonly (Resource | object)[]): Promise<void>;
@@ -46,7 +49,8 @@ export async function startTestCluster({
   controllerManager,
 }: TestClusterOptions = {}): Promise<TestCluster> {
   const controlPlane = await startControlPlane({ controllerManager });
-  const api = apiOver(controlPlane.connection, 'test');
+  const creations = new Creations();
+  const api = apiOver(creations.notedOn(controlPlane.connection), 'test');
 
   const converters = new AsyncDisposableStack();
 
@@ -59,6 +63,7 @@ export async function startTestCluster({
     kube: new KubeClient(api, { applyManager: 'test', forgetful: true }),
     apiServer: controlPlane,
     controlPlane,
+    creations,
     apply: (...manifests) => applyManifests(api, manifests),
     async installCrds(list) {
       const routes = new Map(conversionRoutes(list.filter(isResource)));

@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
 import { SECTIONS } from '../../../events/index.ts';
 import { caughtUp } from '../../../shared/testing/caught-up.ts';
+import { Creations } from '../../../shared/testing/creations.ts';
 import { startFaultProxy } from '../../support/fault-proxy.ts';
 import {
   configMaps,
@@ -209,6 +211,32 @@ export function eventScenarios() {
     expect(events.map(inShort)).toEqual(['created a', 'relist mapper']);
     expect(JSON.stringify(events).length).toBeLessThan(200_000);
   });
+
+  it.each([
+    ['its namespace', () => watchOf()],
+    ['the cluster', () => watchOf({ namespace: undefined })],
+  ])(
+    'is waited for in a test until a slow watch of %s has told of what came and went',
+    async (_, watch) => {
+      const connection = new Creations().notedOn(plane.connection);
+      connection.stream = async (...call) => {
+        const { status, body } = await plane.connection.stream(...call);
+        async function* slowly() {
+          for await (const chunk of body) yield await sleep(100, chunk);
+        }
+        return { status, body: slowly() };
+      };
+      const rig = rigOf([watch()], connection);
+      const bridge = await rig.settled();
+
+      const path = `/api/v1/namespaces/${namespace}/configmaps`;
+      await connection.request({ method: 'POST', path, body: { metadata: { name: 'brief' } } });
+      await configMaps.delete('brief');
+      await caughtUp(bridge);
+
+      expect(rig.take().map(inShort)).toEqual(['created brief', 'deleted brief']);
+    },
+  );
 
   it('gives a change the same id in every bridge, and no two changes one id', async () => {
     const rigs = [rigOf(), rigOf()];
