@@ -12,7 +12,8 @@ export class Creations {
   /** The resourceVersion of the last creation that a watch on this connection is to hear of. */
   static latestFor(connection: KubeConnection, watch: Watch): string | undefined {
     const creations = byConnection.get(connection);
-    return creations && creations.#latest.get(idOf(watch.group, watch.kind, watch.namespace));
+    if (!creations) return undefined;
+    return creations.#latest.get(idOf(watch.group, watch.kind, watch.namespace));
   }
 
   /** The same connection, whose creations count. */
