@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { holdYoungGeneration } from '../shared/bridge/small-heap.ts';
+import { holdYoungGeneration } from '../shared/bridge/v8-flags.ts';
 import { exit, reportFailure } from './exit.ts';
 import { handleOutputErrors } from './terminal.ts';
 import { VERSION } from './version.ts';

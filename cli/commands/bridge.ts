@@ -4,7 +4,7 @@ import { busName, DEFAULT_SERVICE } from '../../shared/backend/aws/names.ts';
 import { UserError } from '../../shared/base/errors.ts';
 import { parseAddress } from '../../shared/base/listen.ts';
 import { startBridge } from '../../shared/bridge/bridge.ts';
-import { keepHeapSmall } from '../../shared/bridge/small-heap.ts';
+import { keepHeapSmall } from '../../shared/bridge/v8-flags.ts';
 import { accessTo } from '../../shared/config/access.ts';
 import { claimPlansOf } from '../../shared/config/claim-plan.ts';
 import { clustersBehind, fleetsIn } from '../../shared/config/fleet.ts';

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { type Command, Option } from 'commander';
 import { onFirstUse } from '../../shared/base/concurrency.ts';
 import { UserError } from '../../shared/base/errors.ts';
-import { keepHeapSmall } from '../../shared/bridge/small-heap.ts';
+import { keepHeapSmall } from '../../shared/bridge/v8-flags.ts';
 import {
   ACCEPT_FILE,
   addToAcceptFile,

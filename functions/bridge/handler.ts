@@ -8,7 +8,7 @@ import { sleep } from '../../shared/base/time.ts';
 import { startBridge } from '../../shared/bridge/bridge.ts';
 import { type BridgeReport, HEARTBEAT_MS, isStarting } from '../../shared/bridge/health.ts';
 import { pollOnce } from '../../shared/bridge/poll.ts';
-import { keepHeapSmall } from '../../shared/bridge/small-heap.ts';
+import { keepHeapSmall } from '../../shared/bridge/v8-flags.ts';
 import { accessTo } from '../../shared/config/access.ts';
 import { Crew, type CrewOptions, type Seat } from '../../shared/fleet/crew.ts';
 import { countSilentBridges, type FleetReport } from '../../shared/fleet/fleet-report.ts';

@@ -88,7 +88,7 @@ export interface RunResult {
   /** A run was killed and none has ended since, so the next one runs beside no other. */
   alone?: boolean;
   streak?: Streak;
-  /** When the run began, if it read from a list: `doneStartedAt` is then the list's time. */
+  /** When the run began, if it read from a list or a watch: `doneStartedAt` is then earlier. */
   ranAt?: number;
   /** When the first of the failures in a row began. */
   failingSince?: number;

@@ -41,6 +41,7 @@ export interface BridgeOptions {
   poolsBookmarks?: boolean;
   tuning?: Partial<Tuning>;
   polling?: Polling;
+  onChange?: Runtime['onChange'];
 }
 
 export interface Bridge {
@@ -81,6 +82,7 @@ export function startBridge(options: BridgeOptions): Bridge {
     tuning,
     watchSeconds: () => polling?.watchSeconds ?? succession.watchSeconds(),
     bookmarks: poolsBookmarks ? loadBookmarks(checkpointer, signal) : polling?.bookmarks,
+    onChange: options.onChange,
     signal,
   };
 

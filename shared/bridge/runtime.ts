@@ -1,8 +1,10 @@
 import type { Logger } from '../base/log.ts';
 import type { Backoff, Clock } from '../base/time.ts';
+import type { Watch } from '../config/plan.ts';
 import type { Connections } from '../kube/connection.ts';
 import type { Checkpointer } from './checkpointer.ts';
 import type { Bookmarks } from './health.ts';
+import type { WatchedObject } from './index-entry.ts';
 import type { Problems } from './problems.ts';
 import type { Publisher } from './publisher.ts';
 
@@ -40,6 +42,9 @@ export interface Polling {
   bookmarks: Bookmarks;
 }
 
+/** Is shown each change on a watch before the bus is, with the length of its JSON unless it is a deletion. */
+type OnChange = (watch: Watch, object: WatchedObject, characters?: number) => void;
+
 /** What the parts of one bridge share. */
 export interface Runtime {
   connections: Connections;
@@ -53,6 +58,7 @@ export interface Runtime {
   watchSeconds(): number | undefined;
   /** Where these are kept apart, a checkpoint is saved only for changes. */
   bookmarks?: Bookmarks | Promise<Bookmarks>;
+  onChange?: OnChange;
   /** Aborts when the bridge is asked to stop. */
   signal: AbortSignal;
 }

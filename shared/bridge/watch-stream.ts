@@ -7,7 +7,7 @@ import { hasMetadata } from './kind-api.ts';
 import { lineSplitter } from './lines.ts';
 
 /** One line of a watch. A bookmark's object holds a resourceVersion and nothing else. */
-export interface Notice {
+interface Notice {
   type: 'changed' | 'deleted' | 'bookmark';
   object: WatchedObject;
 }

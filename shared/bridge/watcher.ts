@@ -3,17 +3,17 @@ import { backoffDelay, sleep } from '../base/time.ts';
 import { landmarkOf, type Watch } from '../config/plan.ts';
 import { ApiError, KindNotServedError, OversizeError } from '../kube/errors.ts';
 import { apiVersionOf } from '../kube/paths.ts';
+import { isLater } from '../kube/resource-version.ts';
 import { Changes } from './changes.ts';
 import type { WatchHealth } from './health.ts';
 import { type Endpoint, KindApi } from './kind-api.ts';
 import { list } from './list.ts';
-import { isLater } from './resource-version.ts';
 import type { Runtime } from './runtime.ts';
 import { checkpointName, type Position } from './watch-checkpoint.ts';
 import { noteIdentity } from './watch-identity.ts';
 import { describeWatch, outageOf, watchProblem } from './watch-problems.ts';
 import { Progress } from './watch-progress.ts';
-import { linesOf, type Notice, noticeOf } from './watch-stream.ts';
+import { linesOf, noticeOf } from './watch-stream.ts';
 
 type State =
   | { name: 'loading' }
@@ -207,7 +207,7 @@ export class Watcher {
         this.#lastHeardAt = clock.now();
         for (const part of chunks(lines, tuning.batchSize)) {
           if (signal.aborted) break;
-          for (const line of part) this.#take(noticeOf(line), changes);
+          for (const line of part) this.#take(line, changes);
           this.#succeed();
           await publisher.room();
         }
@@ -224,9 +224,13 @@ export class Watcher {
     return { name: 'waiting' };
   }
 
-  #take({ type, object }: Notice, changes: Changes): void {
+  #take(line: string, changes: Changes): void {
+    const { type, object } = noticeOf(line);
     this.#hasCaughtUp ||= type === 'bookmark';
-    if (type !== 'bookmark') changes.see(object, type);
+    if (type !== 'bookmark') {
+      this.#runtime.onChange?.(this.watch, object, type === 'changed' ? line.length : undefined);
+      changes.see(object, type);
+    }
     this.progress.moveTo(object.metadata.resourceVersion, type === 'bookmark' ? type : 'changes');
   }
 

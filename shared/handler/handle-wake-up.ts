@@ -29,6 +29,7 @@ import type { Environment } from './environment.ts';
 import { type FinishedRun, mayStartLoop, streakAfter } from './loops.ts';
 import { presenceOf } from './member-checks.ts';
 import type { MayRun } from './pause-cache.ts';
+import { hotReads } from './reads/hot-reads.ts';
 import { listedReads } from './reads/listed-reads.ts';
 import { noteChild, readAhead } from './reads/read-ahead.ts';
 import type { RunKeeper } from './run-keeper.ts';
@@ -36,6 +37,7 @@ import { followUpOf, MAX_ECHOES, type WakeUp } from './wake-up.ts';
 import type { WithinClaims } from './within-claim.ts';
 
 const NEW_REFERENCE = { reason: 'requeue', summary: 'it has a new reference' } as const;
+const CHANGED_CHILD = { reason: 'requeue', summary: 'its child has changed' } as const;
 /** DynamoDB charges for a claim by the kilobyte. */
 const MAX_EVENTS_IN_LEASE = 3;
 
@@ -80,6 +82,7 @@ export async function handleWakeUp(
   const { clock, backend } = environment;
   const { key, after, sentAt, cause, echoes, background } = wakeUp;
 
+  environment.hotObjects?.hear(wakeUp);
   // Before the claim, so that a failure to find out leaves no lease behind.
   const { isPaused, permit, refusal } = await invocation.mayRun(key);
   using _permit = permit;
@@ -137,14 +140,15 @@ async function run(turn: Turn, onRunEnd?: () => void): Promise<void> {
     },
   };
   const listed = listedReads(turn);
-  const ahead = readAhead(turn);
+  const hot = hotReads(turn);
+  const ahead = readAhead({ ...turn, environment: (hot ?? turn).environment });
 
   const { dueAt } = wakeUp;
   const takesFootprint = record.streak !== undefined || mayStartLoop(wakeUp);
   const request = { id: lease.token, key, cause, references, dueAt, onChild, takesFootprint };
   const { summary, recording, lateFailure, footprint, metadata } = await executeRun(
     reconciler,
-    (listed ?? ahead ?? turn).environment,
+    (listed ?? ahead ?? hot ?? turn).environment,
     request,
     deadline,
   );
@@ -162,8 +166,10 @@ async function run(turn: Turn, onRunEnd?: () => void): Promise<void> {
     });
   }
   // Any other outcome is retried, and must keep its backoff.
-  if (['done', 'requeued', 'terminal'].includes(summary.outcome) && references.areOutdated()) {
-    await send(followUpOf({ key, cause: NEW_REFERENCE }, environment.clock.now()));
+  if (['done', 'requeued', 'terminal'].includes(summary.outcome)) {
+    const again = (cause: Cause) => send(followUpOf({ key, cause }, environment.clock.now()));
+    if (references.areOutdated()) await again(NEW_REFERENCE);
+    else if (hot && !(await hot.holds())) await again(CHANGED_CHILD);
   }
   // Its record is all that `kubewake status` knows it by, so a timer must not mark it as gone.
   const isLeftBehind = cause.reason !== 'wake' && whyLeftBehind(reconciler, key);
@@ -174,7 +180,7 @@ async function run(turn: Turn, onRunEnd?: () => void): Promise<void> {
     made: ifAny(made),
     children: ifAny(children),
   };
-  const ended = { ...turn, metadata, listedAt: listed?.listedAt };
+  const ended = { ...turn, metadata, listedAt: (listed ?? hot)?.listedAt };
   await release(ended, isLeftBehind ? { outcome: 'done', failures: 0 } : result);
 
   lateFailure

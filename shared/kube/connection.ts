@@ -33,6 +33,8 @@ export interface KubeResponse {
   unknownFields?: string[];
   /** Set if it is taken from a list, which began at this time. */
   listedAt?: number;
+  /** Set if it is what a watch or the last run's write gave. */
+  remembered?: true;
 }
 
 export interface KubeStream {

@@ -21,6 +21,7 @@ import { type Installation, runnablesOf } from '../config/installation.ts';
 import { eventPatternsOf, watchPlanOf } from '../config/triggers.ts';
 import { type FleetBridges, startFleets } from '../fleet/start-fleets.ts';
 import type { Environment } from '../handler/environment.ts';
+import { HotObjects } from '../handler/reads/hot-objects.ts';
 import { Listings } from '../handler/reads/listings.ts';
 import { liveWorlds } from '../run/world/live-world.ts';
 import { NeedlessEvents } from './needless-events.ts';
@@ -139,12 +140,20 @@ export async function startRunner(options: RunnerOptions): Promise<Runner> {
     openWorld: liveWorlds(fleets.connections, systemClock),
     fleets: (replicas ?? fleets).fleets,
   };
-  const bridge = startBridge({ ...bridging, claims: claims.health });
+  const hot = new Map(reconcilers.map((each) => [each.id, new HotObjects(each)]));
+  const bridge = startBridge({
+    ...bridging,
+    claims: claims.health,
+    onChange(...change) {
+      for (const objects of hot.values()) objects.see(...change);
+    },
+  });
   const pollers = reconcilers.map((each) => {
     const poller = new Poller(each, backend.queues, {
       ...environment,
       admit: claims.admitOf(each),
       recentWrites: needless.get(each.id)?.recentWrites,
+      hotObjects: hot.get(each.id),
       listings: new Listings(systemClock, versionsWatchedBy(bridge)),
     });
     // Each at once, so that a standby need not wait for another reconciler's slow run.

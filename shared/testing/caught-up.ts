@@ -1,12 +1,12 @@
 import { backoffDelay, sleep } from '../base/time.ts';
 import type { Bridge } from '../bridge/bridge.ts';
-import { isLater } from '../bridge/resource-version.ts';
 import type { Runtime } from '../bridge/runtime.ts';
 import type { Position } from '../bridge/watch-checkpoint.ts';
 import { watchProblem } from '../bridge/watch-problems.ts';
 import type { Watcher } from '../bridge/watcher.ts';
 import { KindNotServedError } from '../kube/errors.ts';
 import { keyOf } from '../kube/object.ts';
+import { isLater } from '../kube/resource-version.ts';
 import { Creations } from './creations.ts';
 
 const POLL_MS = 2;

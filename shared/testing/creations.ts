@@ -1,7 +1,7 @@
 import { hasMetadata } from '../bridge/kind-api.ts';
-import { isLater } from '../bridge/resource-version.ts';
 import type { Watch } from '../config/plan.ts';
 import type { KubeConnection } from '../kube/connection.ts';
+import { isLater } from '../kube/resource-version.ts';
 
 const byConnection = new WeakMap<KubeConnection, Creations>();
 

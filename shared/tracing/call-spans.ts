@@ -6,8 +6,8 @@ import type { Call } from '../run/world/world.ts';
 export interface CallEnd {
   /** Of an HTTP answer. */
   status?: number;
-  /** A list gave the answer, so no request was sent. */
-  isListed?: boolean;
+  /** Set if no request was sent. */
+  source?: 'listed' | 'remembered';
   error?: unknown;
 }
 
@@ -28,8 +28,8 @@ export function describeCallSpan(
       const what = subject?.subresource ? `${subject.kind}/${subject.subresource}` : subject?.kind;
       span.updateName(what ? `${verb} ${what}` : verb);
       span.setAttribute('kubewake.cluster', cluster);
-      if (end.isListed) {
-        span.setAttribute('kubewake.listed', true);
+      if (end.source) {
+        span.setAttribute(`kubewake.${end.source}`, true);
         return;
       }
       span.setAttribute('http.request.method', request.method);

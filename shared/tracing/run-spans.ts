@@ -100,7 +100,9 @@ export function traceRun(
 
 function endOf(answer: unknown): CallEnd {
   if (!(answer instanceof Object && 'status' in answer)) return {};
-  return { status: Number(answer.status), isListed: 'listedAt' in answer };
+  const status = Number(answer.status);
+  if ('listedAt' in answer) return { status, source: 'listed' };
+  return 'remembered' in answer ? { status, source: 'remembered' } : { status };
 }
 
 /** The call with a `traceparent`, unless the reconciler has set one. */

@@ -4,6 +4,7 @@ import { silentLogger } from '../../shared/base/log.ts';
 import { wakeEvent } from '../../shared/bridge/event-identity.ts';
 import { eventPatternsOf } from '../../shared/config/triggers.ts';
 import { lambdaHandler } from '../../shared/handler/handler.ts';
+import { HotObjects } from '../../shared/handler/reads/hot-objects.ts';
 import { Listings } from '../../shared/handler/reads/listings.ts';
 import { ConfigMap } from '../../shared/index.ts';
 import { liveWorlds } from '../../shared/run/world/live-world.ts';
@@ -38,10 +39,12 @@ export async function handlerOn(
       (await answer?.(request)) ?? world.cluster.controlPlane.connection.request(request, signal)
     );
   };
+  const hotObjects = new HotObjects(reconciler);
   const handler = lambdaHandler(reconciler, {
     backend,
     clock,
     listings: new Listings(clock, watched, { pageSize: 10, pageCost: 2, maxAgeMs: 600_000 }),
+    hotObjects,
     openWorld: liveWorlds(() => ({ request }), clock),
     log: silentLogger,
     codeVersion: 'test',
@@ -63,5 +66,5 @@ export async function handlerOn(
     sent
       .filter(({ method, query }) => method === 'GET' && !query?.limit)
       .map(({ path }) => path.split('/').slice(-2).join('/'));
-  return { reconciler, backend, clock, sent, runs, deliver, wakeAll, gets };
+  return { reconciler, backend, clock, hotObjects, sent, runs, deliver, wakeAll, gets };
 }

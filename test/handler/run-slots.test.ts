@@ -28,12 +28,8 @@ it.for([undefined, 'member'])(
     const all = new Slots(1, 0);
     const members = new MemberSlots({ concurrency: 5, maxConcurrency: 5 });
     const started = [];
-    const work = Array.from({ length: 7 }, (_, index) =>
-      members.run(
-        member,
-        all,
-        (leave) => new Promise((end) => started.push({ index, leave, end })),
-      ),
+    const work = Array.from({ length: 7 }, () =>
+      members.run(member, all, (leave) => new Promise((end) => started.push({ leave, end }))),
     );
 
     for (let count = 1; count <= work.length; count++) {

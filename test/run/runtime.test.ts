@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, beforeEach, describe } from 'vitest';
 import { startTestCluster, testOperator } from '../../shared/testing/index.ts';
+import { hotObjectCases } from '../handler/hot-objects.cases.ts';
 import { massWakeCases } from '../handler/mass-wakes.cases.ts';
 import { readAheadCases } from '../handler/read-ahead.cases.ts';
 import { Widget, widgetOperator } from '../support/widget.ts';
@@ -48,6 +49,7 @@ describe('children', () => childCases(world));
 describe('the event of a write', () => echoCases(world));
 describe('a mass wake', () => massWakeCases(world));
 describe('reading ahead', () => readAheadCases(world));
+describe('a change soon after a run', () => hotObjectCases(world));
 describe('an object that never settles', () => loopCases(world));
 describe('what a run reports', () => reportCases(world));
 describe('ctx', () => contextCases(world));

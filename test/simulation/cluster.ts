@@ -57,6 +57,13 @@ export class Cluster {
     return object;
   }
 
+  /** A new spec for a Widget. */
+  edit(name) {
+    const time = new Date(this.#faults.time.now()).toISOString().replace(/\.\d+/, '');
+    const metadata = { managedFields: [{ manager: 'user', time }] };
+    this.put('widgets', name, { metadata, spec: { size: this.revision } });
+  }
+
   delete(plural, name) {
     const old = this.get(plural, name);
     if (!old) return;
@@ -124,7 +131,8 @@ export class Cluster {
   }
 
   #apply(plural, old, { metadata: { uid, resourceVersion, ...metadata }, spec }, manager) {
-    const isRefused = old ? resourceVersion || uid !== old.metadata.uid : uid;
+    const isOutdated = resourceVersion && resourceVersion !== old?.metadata.resourceVersion;
+    const isRefused = old ? isOutdated || uid !== old.metadata.uid : uid;
     if (isRefused) return failure(409, metadata.name);
     if (JSON.stringify(spec) === JSON.stringify(old?.spec)) return { status: 200, body: old };
 
@@ -165,6 +173,7 @@ export class Cluster {
     const line = (type, object) => Buffer.from(`${JSON.stringify({ type, object })}\n`);
     let position = Number(resourceVersion);
     let isStalled = false;
+    const isLagging = this.#faults.strikes('lagging watch', 0.4, plural);
 
     for (;;) {
       signal.throwIfAborted();
@@ -176,7 +185,7 @@ export class Cluster {
         this.#changes.find((each) => each.plural === plural && each.revision > position);
       if (change) {
         position = change.revision;
-        await time.sleep(this.#faults.latency());
+        await time.sleep(isLagging ? time.upTo(1_000) : this.#faults.latency());
         yield line(change.type, change.object);
       } else if (timeoutSeconds && !isStalled) {
         // A bookmark passes the changes of other kinds too.

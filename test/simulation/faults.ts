@@ -8,6 +8,7 @@ export const FAULTS = [
   'bus outage',
   'expired watch',
   'stalled watch',
+  'lagging watch',
   'clock skew',
   'reconciler fails',
   'reconciler hangs',

@@ -1,3 +1,4 @@
+import { HotObjects } from '../../shared/handler/reads/hot-objects.ts';
 import { Listings } from '../../shared/handler/reads/listings.ts';
 import { followUpOf } from '../../shared/handler/wake-up.ts';
 import { inDefault } from '../support/widget.ts';
@@ -19,7 +20,7 @@ export class WitnessedListings extends Listings {
   async answer(call, reader) {
     const answer = await super.answer(call, reader);
     if (!answer) return undefined;
-    const { cluster, listRevisions, faults, found, counts } = this.#world;
+    const { listRevisions, faults, counts } = this.#world;
     const { kind, name } = call.subject;
     const revision = listRevisions.get(`${kind} ${answer.status} ${answer.listedAt}`);
     const { run } = reader.world;
@@ -27,11 +28,48 @@ export class WitnessedListings extends Listings {
     counts.listed++;
 
     run.revision = Math.min(run.revision, revision);
-    const isMissed = ([at, written]) => written === name && at > revision;
-    if (cluster.runWrites.entries().some(isMissed)) {
-      found.add(`stale read: a run of ${name} got a state from before the last run's write`);
-    }
+    checkAgainstWrites(this.#world, name, revision);
     return answer;
+  }
+}
+
+/** Keeps for each run that it answers what that is to be held to. */
+export class WitnessedHotObjects extends HotObjects {
+  readonly #world;
+  readonly #given = new Map();
+
+  constructor(reconciler, world) {
+    super(reconciler);
+    this.#world = world;
+  }
+
+  known(wakeUp, ...rest) {
+    const known = super.known(wakeUp, ...rest);
+    if (!known) return undefined;
+    const { cluster, faults, counts } = this.#world;
+    const { name, resourceVersion } = known.object.metadata;
+    const revision = Number(resourceVersion);
+    faults.note(`watched ${name} as of ${revision}, child as of ${known.child?.version}`);
+    counts.watched++;
+    if (known.child) counts.trusted++;
+
+    const present = cluster.get('services', name)?.metadata.resourceVersion;
+    this.#given.set(name, { revision, isMisled: known.child && known.child.version !== present });
+    checkAgainstWrites(this.#world, name, revision);
+    return known;
+  }
+
+  takeGiven(name) {
+    const given = this.#given.get(name);
+    this.#given.delete(name);
+    return given;
+  }
+}
+
+function checkAgainstWrites({ cluster, found }, name, revision) {
+  const isMissed = ([at, written]) => written === name && at > revision;
+  if (cluster.runWrites.entries().some(isMissed)) {
+    found.add(`stale read: a run of ${name} got a state from before the last run's write`);
   }
 }
 

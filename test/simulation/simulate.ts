@@ -14,7 +14,7 @@ import { RecentWrites } from '../../shared/handler/echoes.ts';
 import { lambdaHandler } from '../../shared/handler/handler.ts';
 import { ConfigMap, mapped, requeueAfter, Service } from '../../shared/index.ts';
 import { liveWorlds } from '../../shared/run/world/live-world.ts';
-import { intercepted } from '../../shared/run/world/world.ts';
+import { intercepted, isWrite } from '../../shared/run/world/world.ts';
 import { inDefault, Widget, widgetOperator } from '../support/widget.ts';
 import { Cluster } from './cluster.ts';
 import { CLOCK_SKEW_MS, Faults } from './faults.ts';
@@ -27,7 +27,7 @@ import {
   violationsOf,
 } from './guarantees.ts';
 import { Queue } from './queue.ts';
-import { changeChild, WitnessedListings, wakeAll } from './shortcuts.ts';
+import { changeChild, WitnessedHotObjects, WitnessedListings, wakeAll } from './shortcuts.ts';
 import { VirtualTime } from './virtual-time.ts';
 
 const TIMEOUT_MS = 10_000;
@@ -64,7 +64,7 @@ function reconcilerFor(faults) {
       const input = await ctx.kube.find(ConfigMap, widget);
       const { name } = widget.metadata;
       const child = await ctx.own(Service, { metadata: { name }, spec: widget.spec });
-      await ctx.effect('work', null, work);
+      await ctx.effect('work', null, work, { readOnly: true });
       await ctx.patchStatus({ message: expectedMessage(widget, input, child) });
       return name === PERIODIC ? requeueAfter(PERIOD_MS) : undefined;
     },
@@ -82,7 +82,7 @@ function reconcilerFor(faults) {
 /** Runs the real bridge, handler and run records through a scenario. Returns what went wrong. */
 export async function simulate(
   { seed, faults: enabled, steps },
-  { wrapQueues = (queues) => queues, polls = false } = {},
+  { wrapQueues = (queues) => queues, polls = false, isLocal = false } = {},
 ) {
   database.run('DELETE FROM run_records');
   const time = new VirtualTime(seed);
@@ -96,11 +96,13 @@ export async function simulate(
   const changedAt = new Map();
   const queuedAt = new Map();
   const found = new Set();
-  const counts = { listed: 0, echoes: 0, early: 0 };
+  const counts = { listed: 0, echoes: 0, early: 0, watched: 0, trusted: 0 };
   const listRevisions = new Map();
   const warm = [];
-  // As locally, where the bus can ask the handler.
-  const recentWrites = time.upTo(1) ? new RecentWrites(reconciler) : undefined;
+  const witnesses = { time, cluster, listRevisions, faults, found, counts };
+  // As locally, where the bus can ask the handler, and the bridge shows it each change.
+  const recentWrites = time.upTo(1) || isLocal ? new RecentWrites(reconciler) : undefined;
+  const hotObjects = recentWrites && new WitnessedHotObjects(reconciler, witnesses);
 
   const queue = new Queue(faults, TIMEOUT_MS + LEASE_MARGIN_MS + VISIBILITY_MARGIN_MS, invoke);
 
@@ -116,6 +118,7 @@ export async function simulate(
       name: key.name,
       start: time.elapsed,
       revision: cluster.revision,
+      ...hotObjects?.takeGiven(key.name),
       get end() {
         return underWay > 0 ? (process.diedAt ?? time.elapsed) : lastEnd;
       },
@@ -128,6 +131,9 @@ export async function simulate(
       underWay++;
       try {
         const answer = await proceed();
+        if (run.isMisled && isWrite(call) && answer.status < 300) {
+          found.add(`stale read: a run of ${key.name} acted on a child that had changed`);
+        }
         if (call.verb === 'list' && !call.request.query.continue) {
           const list = `${call.subject.kind} ${call.request.accept ? 404 : 200} ${timeOfRunId(id)}`;
           listRevisions.set(list, Number(answer.body.metadata.resourceVersion));
@@ -146,8 +152,7 @@ export async function simulate(
     time.after(TIMEOUT_MS, process.kill);
 
     const openWorld = liveWorlds(() => cluster.connectionFor(process), process.clock);
-    const listings =
-      warm.pop() ?? new WitnessedListings({ time, cluster, listRevisions, faults, found, counts });
+    const listings = warm.pop() ?? new WitnessedListings(witnesses);
     const runRecords = {
       ...process.remote(records, 'markQueued', 'release'),
       async claim(...args) {
@@ -159,6 +164,7 @@ export async function simulate(
     const handler = lambdaHandler(reconciler, {
       listings,
       recentWrites,
+      hotObjects,
       backend: {
         queues: wrapQueues(process.remote(queue.portFor(process), 'send', 'retry', 'deadLetter')),
         runRecords,
@@ -211,6 +217,7 @@ export async function simulate(
     checkpoints: process.remote(store, 'load', 'save'),
     clock: process.clock,
     log: silentLogger,
+    onChange: (...change) => hotObjects?.see(...change),
   });
 
   function poll() {
@@ -261,7 +268,7 @@ export async function simulate(
       await time.sleep(wait);
       faults.note(`STEP ${action} ${name}`);
       const before = cluster.revision;
-      if (action === 'edit') cluster.put('widgets', name, { spec: { size: cluster.revision } });
+      if (action === 'edit') cluster.edit(name);
       // With its child, as the garbage collector would have it.
       if (action === 'delete')
         for (const each of ['widgets', 'services']) cluster.delete(each, name);

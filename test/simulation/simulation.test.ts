@@ -4,6 +4,8 @@ import { LocalRunRecords } from '../../shared/backend/local/run-records.ts';
 import { Publisher } from '../../shared/bridge/publisher.ts';
 import { RecentWrites } from '../../shared/handler/echoes.ts';
 import { Listings } from '../../shared/handler/reads/listings.ts';
+import { Trail } from '../../shared/handler/reads/trail.ts';
+import { TrustedChild } from '../../shared/handler/reads/trusted-child.ts';
 import { FAULTS } from './faults.ts';
 import { simulate } from './simulate.ts';
 
@@ -16,28 +18,40 @@ const EDITS = ['edit', 'edit', 'edit', 'edit input', 'edit input', 'delete', 'de
 const OF_CHILDREN = ['edit child', 'strip child', 'delete child'];
 const ACTIONS = [...EDITS, ...OF_CHILDREN, 'wake all', 'wake all'];
 
-const stepOf = (actions) =>
+/** Where runs come to start from the watch's object, and from the last run's child. */
+const AGAIN_AND_AGAIN = {
+  isLocal: true,
+  names: ['a'],
+  waits: [20, 200, 500, 1_000, 4_000, 4_000],
+  actions: [...Array(20).fill('edit'), ...ACTIONS],
+};
+
+const stepOf = ({
+  actions = ACTIONS,
+  names = ['a', 'a', 'b', 'c'],
+  // Mostly bursts, which is where the races are.
+  waits = [0, 5, 20, 60, 200, 1_000, 4_000],
+}) =>
   fc.record({
-    // Mostly bursts, which is where the races are.
-    wait: fc.constantFrom(0, 5, 20, 60, 200, 1_000, 4_000),
+    wait: fc.constantFrom(...waits),
     action: fc.constantFrom(...actions),
-    name: fc.constantFrom('a', 'a', 'b', 'c'),
+    name: fc.constantFrom(...names),
   });
-const scenarioWith = (faults, actions = ACTIONS) =>
+const scenarioWith = ({ faults = FAULTS, ...steps } = {}) =>
   fc.record({
     seed: fc.noShrink(fc.integer()),
     faults: fc.subarray(faults),
-    steps: fc.array(stepOf(actions), { minLength: 1, maxLength: 16, size: 'max' }),
+    steps: fc.array(stepOf(steps), { minLength: 1, maxLength: 16, size: 'max' }),
   });
 
 /** Tries one scenario per seed. Returns the first that fails, shrunk and with its story. */
 async function firstFailure(
   seeds: number,
-  { faults = FAULTS, actions = ACTIONS, from = FIRST_SEED, only = '', ...options } = {},
+  { from = FIRST_SEED, only = '', ...options } = {},
   onResult = (_) => {},
 ) {
   let smallest;
-  const property = fc.asyncProperty(fc.noBias(scenarioWith(faults, actions)), async (value) => {
+  const property = fc.asyncProperty(fc.noBias(scenarioWith(options)), async (value) => {
     const result = await simulate(value, options);
     result.violations = result.violations.filter((each) => each.startsWith(only));
     onResult(result);
@@ -64,7 +78,7 @@ it(`loses no wake-up, overlaps no runs and ends quiet in ${SEEDS} seeds`, {
   tags: ['long'],
 }, async () => {
   const struck = new Set();
-  const shortcuts = { listed: 0, echoes: 0, early: 0 };
+  const shortcuts = { listed: 0, echoes: 0, early: 0, watched: 0 };
   const failure = await firstFailure(SEEDS, {}, (result) => {
     for (const name of Object.keys(shortcuts)) shortcuts[name] += result[name];
     for (const fault of result.struck) struck.add(fault);
@@ -75,6 +89,7 @@ it(`loses no wake-up, overlaps no runs and ends quiet in ${SEEDS} seeds`, {
   expect([...struck].sort()).toEqual(FAULTS.toSorted());
   expect(shortcuts.listed).toBeGreaterThan(SEEDS / 2);
   expect(shortcuts.echoes).toBeGreaterThan(SEEDS / 5);
+  expect(shortcuts.watched).toBeGreaterThan(SEEDS / 50);
   expect(shortcuts.early).toBeGreaterThan(SEEDS / 2);
 });
 
@@ -109,8 +124,23 @@ it('loses no wake-up that is held as part of a loop', async () => {
   expect(holds).toBeGreaterThan(10);
 });
 
+it('loses none, and acts on nothing stale, when one object changes again and again', {
+  timeout: 0,
+  tags: ['long'],
+}, async () => {
+  const shortcuts = { watched: 0, trusted: 0 };
+  const failure = await firstFailure(SEEDS / 5, AGAIN_AND_AGAIN, (result) => {
+    for (const name of Object.keys(shortcuts)) shortcuts[name] += result[name];
+  });
+
+  expect(failure, JSON.stringify(failure, undefined, 1)).toBeUndefined();
+  if (SEEDS < SAMPLE) return;
+  expect(shortcuts.watched).toBeGreaterThan(SEEDS / 20);
+  expect(shortcuts.trusted).toBeGreaterThan(SEEDS / 50);
+});
+
 it('tells the same story for the same scenario', async () => {
-  const [value] = await fc.sample(fc.noBias(scenarioWith(FAULTS)), { seed: 7, numRuns: 1 });
+  const [value] = await fc.sample(fc.noBias(scenarioWith()), { seed: 7, numRuns: 1 });
   const first = await simulate({ ...value, faults: FAULTS });
 
   expect(first.runs).toBeGreaterThan(0);
@@ -183,7 +213,35 @@ describe('a planted bug is caught, and its scenario shrunk:', () => {
       actions: ['edit', 'edit input', 'wake all'],
       only: 'stale read',
       // About one scenario in 400 shows it.
-      from: 1_010,
+      from: 1_068,
+    });
+  });
+
+  it("a watch's object that is older than the last run's write", async () => {
+    vi.spyOn(Trail.prototype, 'precedes').mockReturnValue(true);
+    await expectCaught('stale read', {
+      ...AGAIN_AND_AGAIN,
+      faults: ['lagging watch'],
+      actions: ['edit'],
+      only: 'stale read',
+    });
+  });
+
+  it('a remembered child that is written without its version', async () => {
+    const { around } = TrustedChild.prototype;
+    vi.spyOn(TrustedChild.prototype, 'around').mockImplementation(function (world) {
+      const kube = (call) => {
+        if (call.over) call.request.body.metadata.resourceVersion = undefined;
+        return world.kube(call);
+      };
+      return around.call(this, { ...world, kube });
+    });
+    await expectCaught('stale read', {
+      ...AGAIN_AND_AGAIN,
+      faults: ['lagging watch'],
+      actions: ['edit', 'edit', 'edit', 'edit child'],
+      from: 75,
+      only: 'stale read',
     });
   });
 

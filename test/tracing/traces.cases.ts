@@ -79,18 +79,21 @@ export function traceCases(world) {
 
   const AS_JSON = { OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json' };
 
-  it('claims no request for a read that a list has answered', async () => {
+  it.for([
+    ['kubewake.listed', { listedAt: 1 }],
+    ['kubewake.remembered', { remembered: true }],
+  ])('claims no request for a read with %s', async ([attribute, mark]) => {
     const { collector, environment, wake, flush } = await traced({ reconcile() {} });
     const live = environment.openWorld;
     environment.openWorld = (deadline) => {
       const world = live(deadline);
-      return { ...world, kube: async (call) => ({ ...(await world.kube(call)), listedAt: 1 }) };
+      return { ...world, kube: async (call) => ({ ...(await world.kube(call)), ...mark }) };
     };
     await wake();
     await flush();
 
     const { attributes } = (await collector.spans()).find(({ name }) => name === 'get Widget');
-    expect(Object.keys(attributes)).toEqual(['kubewake.cluster', 'kubewake.listed']);
+    expect(Object.keys(attributes)).toEqual(['kubewake.cluster', attribute]);
   });
 
   it('has the wait, the run and each call, links to the change, and replays untraced', async () => {

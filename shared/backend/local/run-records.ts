@@ -109,7 +109,7 @@ export class LocalRunRecords implements RunRecords {
   forgetIdleSince(time: number): void {
     this.#database.run(
       // A member that has left sends no more resyncs to end a wait.
-      `DELETE FROM run_records WHERE record ->> 'doneStartedAt' < ?
+      `DELETE FROM run_records WHERE coalesce(record ->> 'ranAt', record ->> 'doneStartedAt') < ?
          AND record -> 'lease' IS NULL AND record -> 'nextAt' IS NULL
          AND (record -> 'waiting' IS NULL OR record -> '$.key.member' IS NOT NULL)`,
       time,

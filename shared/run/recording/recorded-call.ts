@@ -30,10 +30,10 @@ export function recordedCallOf(call: Call): RecordedCall {
 export function recordedAnswerOf(type: Call['type'], answer: unknown): RecordedAnswer {
   if (type === 'effect') return { body: answer };
   if (type === 'kube') {
-    const { status, body, unknownFields, listedAt } = answer as KubeResponse;
+    const { status, body, unknownFields, listedAt, remembered } = answer as KubeResponse;
     // Masking would drop them anyway, and they are often half of an object.
     const kept = isJsonObject(body) ? withoutManagedFields(body) : body;
-    return { status, body: kept, unknownFields, listedAt };
+    return { status, body: kept, unknownFields, listedAt, remembered };
   }
 
   const { status, headers, body } = answer as FetchAnswer;

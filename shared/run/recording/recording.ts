@@ -62,6 +62,8 @@ const answerSchema = z.object({
   unknownFields: z.array(z.string()).optional(),
   /** When the list began that a get was answered from, in milliseconds since the epoch. */
   listedAt: z.number().optional(),
+  /** A get was answered with what a watch or the last run's write gave. */
+  remembered: z.literal(true).optional(),
 });
 export type RecordedAnswer = z.infer<typeof answerSchema>;
 
