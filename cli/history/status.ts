@@ -184,7 +184,7 @@ export async function reconcilerStatus(
   const isAbandoned = hasRunner?.() === false;
   const objects = new Map<string, ObjectStatus>();
   for (const record of records) {
-    const { key, outcome, doneStartedAt: waitingSince } = record;
+    const { key, outcome, doneStartedAt, ranAt: waitingSince = doneStartedAt } = record;
     const reason = outcome !== 'skipped' && leftBehind?.(key);
     const pause = pauseOn(key);
     const status: ObjectStatus | undefined = reason

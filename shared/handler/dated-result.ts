@@ -7,7 +7,7 @@ export interface Dating {
   lease: Lease;
   /** Of the object as the run read it. Absent if there was no run, or it did not get so far. */
   metadata?: Metadata;
-  /** Set if the run read from a list. */
+  /** Set if the run read from a list or a watch. */
   listedAt?: number;
 }
 

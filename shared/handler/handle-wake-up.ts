@@ -37,7 +37,6 @@ import { followUpOf, MAX_ECHOES, type WakeUp } from './wake-up.ts';
 import type { WithinClaims } from './within-claim.ts';
 
 const NEW_REFERENCE = { reason: 'requeue', summary: 'it has a new reference' } as const;
-const CHANGED_CHILD = { reason: 'requeue', summary: 'its child has changed' } as const;
 /** DynamoDB charges for a claim by the kilobyte. */
 const MAX_EVENTS_IN_LEASE = 3;
 
@@ -63,7 +62,7 @@ interface Turn extends Invocation {
   lease: Lease;
   /** Of the object, once a run has read it. */
   metadata?: Metadata;
-  /** When the oldest list began that the run has read from. */
+  /** If the run has read from a list or a watch: it stands for no event queued after this. */
   listedAt?: number;
 }
 
@@ -141,7 +140,9 @@ async function run(turn: Turn, onRunEnd?: () => void): Promise<void> {
   };
   const listed = listedReads(turn);
   const hot = hotReads(turn);
-  const ahead = readAhead({ ...turn, environment: (hot ?? turn).environment });
+  const ahead = hot?.hasChild
+    ? undefined
+    : readAhead({ ...turn, environment: (hot ?? turn).environment });
 
   const { dueAt } = wakeUp;
   const takesFootprint = record.streak !== undefined || mayStartLoop(wakeUp);
@@ -166,10 +167,8 @@ async function run(turn: Turn, onRunEnd?: () => void): Promise<void> {
     });
   }
   // Any other outcome is retried, and must keep its backoff.
-  if (['done', 'requeued', 'terminal'].includes(summary.outcome)) {
-    const again = (cause: Cause) => send(followUpOf({ key, cause }, environment.clock.now()));
-    if (references.areOutdated()) await again(NEW_REFERENCE);
-    else if (hot && !(await hot.holds())) await again(CHANGED_CHILD);
+  if (['done', 'requeued', 'terminal'].includes(summary.outcome) && references.areOutdated()) {
+    await send(followUpOf({ key, cause: NEW_REFERENCE }, environment.clock.now()));
   }
   // Its record is all that `kubewake status` knows it by, so a timer must not mark it as gone.
   const isLeftBehind = cause.reason !== 'wake' && whyLeftBehind(reconciler, key);
@@ -184,7 +183,7 @@ async function run(turn: Turn, onRunEnd?: () => void): Promise<void> {
   await release(ended, isLeftBehind ? { outcome: 'done', failures: 0 } : result);
 
   lateFailure
-    ?.then((failed) => retryLate({ ...turn, metadata }, failed, streak))
+    ?.then((failed) => retryLate(ended, failed, streak))
     .catch((error) =>
       turn.log.warn(`cannot retry a run that failed after its end: ${messageOf(error)}`),
     );

@@ -37,6 +37,8 @@ export interface Listable {
   labelSelector?: string;
   /** It is worth a second list to learn that the object does not exist. */
   isOftenAbsent?: boolean;
+  /** The answer is compared with a draft before any code of the reconciler's sees it. */
+  isOnlyCompared?: boolean;
 }
 
 export type Transport = (call: ApiCall) => Promise<KubeResponse>;

@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { Changes } from '../../shared/bridge/changes.ts';
 import { watchPlanOf } from '../../shared/config/triggers.ts';
 import { followUpOf } from '../../shared/handler/wake-up.ts';
-import { ConfigMap } from '../../shared/index.ts';
+import { ConfigMap, defineResource, mapped } from '../../shared/index.ts';
 import { recordingSchema } from '../../shared/run/recording/recording.ts';
 import { checkReplay } from '../../shared/testing/replay-recording.ts';
 import { inDefault, Widget, widget, widgetOperator } from '../support/widget.ts';
@@ -190,33 +190,55 @@ export function hotObjectCases(world) {
     expect(await childData()).toEqual({ size: '2' });
   });
 
-  const effects = [];
+  it('returns no child that has changed, though the draft needs no write', async () => {
+    const { change, run, runs, backend } = await afterTwoRuns();
+    await scribble();
+
+    expect(await change({ colour: 'red' })).toEqual(['configmaps/w']);
+    expect(runs.at(-1)).toMatchObject({
+      outcome: 'conflict',
+      error: expect.stringContaining('ConfigMap default/w changed'),
+    });
+    const { recording } = await backend.history.run(runs.at(-1).id);
+    await checkReplay(recordingSchema.parse(JSON.parse(recording)), widgetOperator(copying));
+
+    expect(await run()).toEqual(BOTH);
+    expect(await childData()).toEqual({ size: '2' });
+  });
+
   it.for([
-    ['a write', (ctx) => ctx.patchStatus({ message: 'red' }), 'conflict'],
-    ['an effect', (ctx) => ctx.effect('paint', null, () => void effects.push('red')), 'conflict'],
-    ['the end of the run', () => {}, 'done'],
-  ])(
-    'finds out before %s whether a child that needed no write has changed',
-    async ([, act, outcome]) => {
-      const reconcile = async (object, ctx) => {
-        await ctx.own(ConfigMap, { metadata: KEY, data: { size: `${object.spec.size}` } });
-        if (object.spec.colour) await act(ctx);
-      };
-      const { change, run, runs, backend } = await afterTwoRuns({ ...copying, reconcile });
-      await scribble();
+    ['the code reads it', (ctx) => ctx.kube.get(ConfigMap, KEY)],
+    ['it is owned only once', (ctx) => ctx.ownOnce(ConfigMap, KEY, () => ({}))],
+  ])('gives the child as it is if %s', async ([, read]) => {
+    let seen;
+    const reconcile = async (object, ctx) => {
+      if (object.spec.size < 3) return copying.reconcile(object, ctx);
+      seen = (await read(ctx)).data;
+    };
+    const { change, runs } = await afterTwoRuns({ ...copying, reconcile });
+    await scribble();
+    await change({ size: 3 });
 
-      expect((await change({ colour: 'red' }))[0]).toBe('configmaps/w');
-      expect(runs.at(-1)).toMatchObject({ outcome });
-      expect([effects, (await stored('Widget')).status]).toEqual([[], undefined]);
-      const { recording } = await backend.history.run(runs.at(-1).id);
-      const operator = widgetOperator({ ...copying, reconcile });
-      if (recording) await checkReplay(recordingSchema.parse(JSON.parse(recording)), operator);
+    expect([seen, runs.at(-1).outcome]).toEqual([{ size: 'other' }, 'done']);
+  });
 
-      expect(await run()).toEqual(BOTH);
-      expect(await childData()).toEqual({ size: '2' });
-      effects.length = 0;
-    },
-  );
+  it('reads a child that the last run went on to patch', async () => {
+    const reconcile = async (object, ctx) => {
+      await copying.reconcile(object, ctx);
+      await ctx.kube.patch(ConfigMap, KEY, { data: { more: `${object.spec.size}` } });
+    };
+    const { change, runs } = await afterTwoRuns({ ...copying, reconcile });
+
+    expect(await change({ size: 3 })).toEqual(['configmaps/w']);
+    expect(runs.at(-1).outcome).toBe('done');
+  });
+
+  it("reads the object if another group's kind has its name", async () => {
+    const namesake = defineResource({ ...Widget.definition, group: 'other.kubewake.dev' });
+    const { change } = await afterTwoRuns({ ...copying, watches: [mapped(namesake, () => [KEY])] });
+
+    expect(await change({ size: 3 })).toEqual(BOTH);
+  });
 
   it('goes on if such a child has not changed', async () => {
     const reconcile = async (object, ctx) => {

@@ -2,7 +2,6 @@ import type { Lease, RunRecord } from '../../backend/run-record.ts';
 import type { InstalledReconciler } from '../../config/installation.ts';
 import type { KubeResponse } from '../../kube/connection.ts';
 import { keyOf } from '../../kube/object.ts';
-import type { Deadline } from '../../run/world/deadline.ts';
 import { intercepted, isWrite, type KubeCall, type World } from '../../run/world/world.ts';
 import type { Environment } from '../environment.ts';
 import type { WakeUp } from '../wake-up.ts';
@@ -11,7 +10,6 @@ import type { WakeUp } from '../wake-up.ts';
 export interface Turn {
   reconciler: InstalledReconciler;
   environment: Environment;
-  deadline: Deadline;
   waitingIn(member?: string): number;
   wakeUp: WakeUp;
   record: RunRecord;

@@ -1,6 +1,7 @@
 import type { ObjectKey } from '../../../events/index.ts';
 import type { InstalledReconciler } from '../../config/installation.ts';
 import type { Watch } from '../../config/plan.ts';
+import { triggersOf } from '../../config/triggers.ts';
 import { claimsOn } from '../../kube/converge/field-set.ts';
 import { controllerOf, type KubeObject, keyOf } from '../../kube/object.ts';
 import { apiVersionOf } from '../../kube/paths.ts';
@@ -25,15 +26,22 @@ export interface Known {
 export class HotObjects {
   readonly #reconciler: InstalledReconciler;
   readonly #trails = new Map<string, Trail>();
+  /** A wake-up names only kinds, so another cluster's or group's object could pass for its own. */
+  readonly #hasNamesakes: boolean;
 
   constructor(reconciler: InstalledReconciler) {
+    const { kind, group } = reconciler.definition.for;
     this.#reconciler = reconciler;
+    this.#hasNamesakes = triggersOf(reconciler).some(
+      ({ cluster, resource }) =>
+        resource.kind === kind && (cluster !== reconciler.cluster || resource.group !== group),
+    );
   }
 
   /** Hears of each change on a watch before the bus does, with its length unless it is a deletion. */
   see(watch: Watch, object: Pick<KubeObject, 'metadata'>, characters?: number): void {
     const { cluster, definition } = this.#reconciler;
-    if (watch.cluster !== cluster) return;
+    if (watch.cluster !== cluster || this.#hasNamesakes) return;
     const { namespace, uid, resourceVersion } = object.metadata;
 
     const name = controllerOf(object)?.name;

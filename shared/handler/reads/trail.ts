@@ -58,6 +58,7 @@ export class Trail {
         const version = versionIn(answer);
         if (version === undefined) return answer;
         if (isWrite(call) || isFirst) this.#unsure--;
+        if (isFirst) this.#uid = (answer as { body: KubeObject }).body.metadata.uid;
         if (call.cluster === this.#cluster) this.#note(call, answer as KubeResponse, version);
         return answer;
       });
@@ -67,7 +68,7 @@ export class Trail {
   #note(call: KubeCall, { body }: KubeResponse, version: string): void {
     if (this.#version === undefined || isLater(version, this.#version)) this.#version = version;
     const { uid } = (body as KubeObject).metadata;
-    this.#uid ??= uid;
+    if (this.child?.uid === uid && this.child.version !== version) this.child = undefined;
     if (!isUpdate(call) || call.subject?.kind === 'Secret') return;
     if (controllerOf(body as KubeObject)?.uid !== this.#uid) return;
     const { cluster, request } = call;

@@ -1,73 +1,65 @@
 import { parseJson } from '../../base/json-text.ts';
+import type { KubeResponse } from '../../kube/connection.ts';
+import type { Plan } from '../../kube/converge/convergence.ts';
 import { ConflictError } from '../../kube/errors.ts';
 import { type Draft, keyOf } from '../../kube/object.ts';
-import {
-  type Call,
-  intercepted,
-  isWrite,
-  type KubeCall,
-  versionIn,
-  type World,
-} from '../../run/world/world.ts';
+import { comparisonIn } from '../../run/context/decisions.ts';
+import { intercepted, type KubeCall, versionIn, type World } from '../../run/world/world.ts';
 import { isUpdate, type WrittenChild } from './trail.ts';
 
 /**
- * Answers a run's read of a child with what the last run wrote, and lets nothing be done on the
- * strength of that before the API server has borne it out. The child's next apply does so by
- * requiring that version, at no cost. Any other write waits for the read after all.
+ * Lets `ctx.own` compare its draft with what the last run wrote, and return only once the API server
+ * has borne that out. An apply does so at no cost, by requiring that version. If there is nothing to
+ * apply, the child is read after all.
  */
 export class TrustedChild {
   readonly #child: WrittenChild;
-  /** The read that was not sent. */
+  /** The read that was not sent, until its answer is borne out. */
   #read: KubeCall | undefined;
-  /** Whether the child was still as the run took it to be. */
-  #proof: Promise<boolean> | undefined;
 
   constructor(child: WrittenChild) {
     this.#child = child;
   }
 
+  answer(read: KubeCall): KubeResponse | undefined {
+    if (!read.listable?.isOnlyCompared || !this.#isAbout(read)) return undefined;
+    this.#read = read;
+    return { status: 200, body: parseJson(this.#child.json), remembered: true };
+  }
+
   around<W extends World>(world: W): W {
     return intercepted(world, (call, proceed) => {
-      if (isWrite(call)) return this.#write(call, proceed, world);
-      if (this.#read || this.#proof || !this.#isAbout(call) || call.request.accept)
-        return proceed();
-      this.#read = call;
-      return Promise.resolve({ status: 200, body: parseJson(this.#child.json), remembered: true });
+      const read = this.#read;
+      if (!read) return proceed();
+      if (isUpdate(call) && this.#isAbout(call)) return this.#applyOver(call, world);
+      if (comparisonIn(call)?.uid !== this.#child.uid) return proceed();
+      return proceed().then(async (plan) => {
+        if ((plan as Plan).action !== 'apply') await this.#check(read, world);
+        return plan;
+      });
     });
   }
 
-  /** False if the run was given an outdated child, or that cannot be told. */
-  holds(world: World): Promise<boolean> {
-    this.#proof ??= this.#check(world);
-    return this.#proof;
+  async #applyOver(call: KubeCall, world: World): Promise<KubeResponse> {
+    const draft = call.request.body as Draft;
+    const metadata = { ...draft.metadata, resourceVersion: this.#child.version };
+    const request = { ...call.request, body: { ...draft, metadata } };
+    const answer = await world.kube({ ...call, request });
+    // Even a refusal leaves no doubt: `ctx.own` then throws, or has found the version to be right.
+    this.#read = undefined;
+    return answer;
   }
 
-  async #write(call: Call, proceed: () => Promise<unknown>, world: World): Promise<unknown> {
-    if (this.#read && !this.#proof && isUpdate(call) && this.#isAbout(call)) {
-      const draft = call.request.body as Draft;
-      const body = {
-        ...draft,
-        metadata: { ...draft.metadata, resourceVersion: this.#child.version },
-      };
-      const answer = world.kube({ ...call, request: { ...call.request, body } });
-      const check = (): Promise<boolean> => this.#check(world);
-      this.#proof = answer.then(({ status }) => status < 300 || check(), check);
-      return answer;
-    }
-    if (await this.holds(world)) return proceed();
-    const { kind, namespace, name = '' } = this.#read?.subject ?? {};
-    const message = `${kind} ${keyOf({ namespace, name })} may have changed since it was read`;
+  async #check(read: KubeCall, world: World): Promise<void> {
+    const answer = await world.kube(read);
+    this.#read = undefined;
+    if (versionIn(answer) === this.#child.version) return;
+    const { kind, namespace, name = '' } = read.subject ?? {};
+    const message = `${kind} ${keyOf({ namespace, name })} changed while it was being reconciled`;
     throw new ConflictError(409, 'Conflict', message);
   }
 
-  async #check(world: World): Promise<boolean> {
-    if (!this.#read) return true;
-    return versionIn(await world.kube(this.#read).catch(() => {})) === this.#child.version;
-  }
-
-  #isAbout(call: Call): call is KubeCall {
-    const { cluster, path } = this.#child;
-    return call.type === 'kube' && call.cluster === cluster && call.request.path === path;
+  #isAbout({ cluster, request }: KubeCall): boolean {
+    return cluster === this.#child.cluster && request.path === this.#child.path;
   }
 }

@@ -1,7 +1,7 @@
 import type { ObjectRef } from '../../../events/index.ts';
 import { messageOf } from '../../base/errors.ts';
 import type { InstalledReconciler } from '../../config/installation.ts';
-import { type Api, ignoreNotFound } from '../../kube/api.ts';
+import { type Api, ignoreNotFound, type Listable } from '../../kube/api.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { METADATA_LIST, METADATA_OBJECT } from '../../kube/connection.ts';
 import { ForbiddenError, KindNotServedError } from '../../kube/errors.ts';
@@ -76,11 +76,15 @@ export class Children {
     draft: Draft,
     options?: EnsureOptions,
   ): Promise<T> {
-    return this.#name(resource, draft.metadata, options, (metadata, stored) =>
-      this.#kube.converge(resource, { ...draft, metadata }, stored, {
-        ...options,
-        signature: this.#label,
-      }),
+    return this.#name(
+      resource,
+      draft.metadata,
+      { ...options, isOnlyCompared: true },
+      (metadata, stored) =>
+        this.#kube.converge(resource, { ...draft, metadata }, stored, {
+          ...options,
+          signature: this.#label,
+        }),
     );
   }
 
@@ -90,7 +94,7 @@ export class Children {
     make: () => object | Promise<object>,
     options?: Pick<EnsureOptions, 'adopt'>,
   ): Promise<T> {
-    return this.#name(resource, given, options, async (metadata, stored) => {
+    return this.#name(resource, given, { adopt: options?.adopt }, async (metadata, stored) => {
       if (!stored) return this.#kube.converge(resource, { ...(await make()), metadata }, undefined);
       return this.#markAsOurs(resource, stored, metadata);
     });
@@ -113,7 +117,7 @@ export class Children {
   #name<T extends KubeObject>(
     resource: Resource<T>,
     given: DraftMetadata,
-    options: EnsureOptions | undefined,
+    { isOnlyCompared, ...options }: EnsureOptions & Pick<Listable, 'isOnlyCompared'>,
     write: (metadata: DraftMetadata, stored: StoredObject | undefined) => Promise<T>,
   ): Promise<T> {
     const declared = this.#owns.get(qualifiedName(resource));
@@ -122,7 +126,7 @@ export class Children {
       if (this.#isPruning) throw new TypeError('call ctx.prune() after the last ctx.own()');
 
       const metadata = this.#metadataOf(resource, given);
-      const listable = { labelSelector: this.#label, isOftenAbsent: true };
+      const listable = { labelSelector: this.#label, isOftenAbsent: true, isOnlyCompared };
       const stored = await this.#kube.inspect(resource, { metadata }, options, listable);
       this.#onChild?.named(declared, metadata);
       if (this.#owns.size > 1 || this.#noted().size > 0) await this.#noteKind(declared);
