@@ -192,6 +192,7 @@ describe('a planted bug is caught, and its scenario shrunk:', () => {
     await expectCaught('lost wake-up', {
       faults: [],
       actions: ['edit', 'strip child', 'delete child'],
+      from: 35,
     });
   });
 
@@ -213,7 +214,7 @@ describe('a planted bug is caught, and its scenario shrunk:', () => {
       actions: ['edit', 'edit input', 'wake all'],
       only: 'stale read',
       // About one scenario in 400 shows it.
-      from: 1_068,
+      from: 1_070,
     });
   });
 

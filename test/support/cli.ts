@@ -38,6 +38,15 @@ export function writeFiles(directory: string, files) {
   }
 }
 
+/** Many tests have the same project. */
+const printedRbac = new Map();
+
+async function printRbac(directory: string, cluster: string) {
+  const { stdout, stderr } = await kubewake(directory, ['manifests', 'rbac', '--cluster', cluster]);
+  expect(stderr).toBe('');
+  return stdout;
+}
+
 /**
  * A project whose kubewake.yaml reaches each test cluster, by its name, as a ServiceAccount that
  * holds only what `kubewake manifests rbac` prints.
@@ -51,9 +60,10 @@ export async function projectUnderRbac(clusters, config, files = {}) {
   });
 
   for (const name of names) {
-    const { stdout, stderr } = await kubewake(directory, ['manifests', 'rbac', '--cluster', name]);
-    expect(stderr).toBe('');
-    await clusters[name].apply(...parseAllDocuments(stdout).map((document) => document.toJS()));
+    const inputs = JSON.stringify([name, names, config, files]);
+    const printed = printedRbac.get(inputs) ?? (await printRbac(directory, name));
+    printedRbac.set(inputs, printed);
+    await clusters[name].apply(...parseAllDocuments(printed).map((document) => document.toJS()));
     writeFiles(directory, {
       [`${name}.kubeconfig`]: await kubeconfigOf(clusters[name], RUNNER_SERVICE_ACCOUNT),
     });
@@ -62,8 +72,10 @@ export async function projectUnderRbac(clusters, config, files = {}) {
 }
 
 /** Starts the command line in a process of its own, which ends with the test at the latest. */
-export function startKubewake(directory: string, args: string[], env = {}) {
-  const child = spawn(process.execPath, [...BRIEF_NODE, join(REPO, 'cli/bin.js'), ...args], {
+export function startKubewake(directory: string, args: string[], env = {}, flags = BRIEF_NODE) {
+  // `run` changes a flag of V8's before it loads, and each would discard what the other has compiled.
+  const cache = join(process.env.NODE_COMPILE_CACHE, args[0] === 'run' ? 'run' : '');
+  const child = spawn(process.execPath, [...flags, join(REPO, 'cli/bin.js'), ...args], {
     cwd: directory,
     // No test may find a real cluster by default.
     env: {
@@ -71,6 +83,7 @@ export function startKubewake(directory: string, args: string[], env = {}) {
       KUBECONFIG: join(directory, 'no-kubeconfig'),
       KUBERNETES_SERVICE_HOST: '',
       FORCE_COLOR: undefined,
+      NODE_COMPILE_CACHE: cache,
       ...env,
     },
     stdio: ['ignore', 'pipe', 'pipe'],

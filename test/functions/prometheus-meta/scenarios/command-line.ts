@@ -33,7 +33,8 @@ export function commandLineScenarios({ fresh, management }) {
         { default: management() },
         { operators: { 'prometheus-meta': options } },
       );
-      const runner = startKubewake(project, ['run'], { OPSGENIE_KEY });
+      // With Node's own flags: bcrypt takes ten times as long without the optimising compilers.
+      const runner = startKubewake(project, ['run'], { OPSGENIE_KEY }, []);
       await expect.poll(() => world.opsgenie.heartbeats.size).toBe(1);
       const { stdout, stderr } = await runner.stop();
       expect(await world.existing()).toEqual(ALL);
