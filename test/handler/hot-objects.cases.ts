@@ -122,6 +122,19 @@ export function hotObjectCases(world) {
     expect(await change({ size: 3 })).toEqual(BOTH);
   });
 
+  it('does as well after a run that lists, fetches a path or finds nothing', async () => {
+    const reconcile = async (object, ctx) => {
+      await ctx.kube.list(ConfigMap, { namespace: 'default' });
+      await ctx.kube.find(Widget, inDefault('absent'));
+      await ctx.kube.getPath('/version');
+      await ctx.patchStatus({ size: object.spec.size });
+    };
+    const { change, runs } = await afterTwoRuns({ reconcile });
+
+    expect(await change({ size: 3 })).not.toContain('widgets/w');
+    expect(runs.map(({ outcome }) => outcome)).toEqual(['done', 'done', 'done']);
+  });
+
   it('reads an object that is too large to keep', async () => {
     const { change } = await afterTwoRuns();
     expect(await change({ colour: 'x'.repeat(20_000) })).toEqual(BOTH);

@@ -68,7 +68,8 @@ export class Trail {
   #note(call: KubeCall, { body }: KubeResponse, version: string): void {
     if (this.#version === undefined || isLater(version, this.#version)) this.#version = version;
     const { uid } = (body as KubeObject).metadata;
-    if (this.child?.uid === uid && this.child.version !== version) this.child = undefined;
+    const { child } = this;
+    if (child && child.uid === uid && child.version !== version) this.child = undefined;
     if (!isUpdate(call) || call.subject?.kind === 'Secret') return;
     if (controllerOf(body as KubeObject)?.uid !== this.#uid) return;
     const { cluster, request } = call;
