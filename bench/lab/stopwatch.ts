@@ -53,11 +53,15 @@ export class Stopwatch implements Disposable {
   }
 
   /** `then` is what else must happen, after the change, for it to be answered. */
-  async timeChange(controller: Program, then?: () => Promise<void>): Promise<number> {
+  async timeChange(
+    controller: Program,
+    then?: () => Promise<void>,
+    name = 'lone',
+  ): Promise<number> {
     const { path, specFor } = this.#subject;
     this.#shown = Promise.withResolvers();
     const sentAt = performance.now();
-    await this.#cluster.patch(`${path}/lone`, { spec: specFor(++this.#change) });
+    await this.#cluster.patch(`${path}/${name}`, { spec: specFor(++this.#change) });
     await then?.();
     return (await controller.achieves(this.#shown.promise)) - sentAt;
   }

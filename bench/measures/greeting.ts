@@ -1,3 +1,4 @@
+import { chunks } from '../../shared/base/concurrency.ts';
 import { sleep } from '../../shared/base/time.ts';
 import { type Comparison, column, compare, type Figure, median, reading } from '../figure.ts';
 import { RESOURCES, timeGreetings } from '../lab/greetings.ts';
@@ -23,6 +24,9 @@ interface Aftermath {
   /** The same in quiet times, at the median. */
   quietMs: number;
   bareQuietMs: number;
+  /** The same when each change is to another object. */
+  scatteredMs: number;
+  bareScatteredMs: number;
 }
 
 interface Round extends Aftermath {
@@ -88,6 +92,13 @@ export async function greetingJob(lab: Lab): Promise<Figure[]> {
       ours: column(rounds, 'quietMs'),
       theirs: column(rounds, 'bareQuietMs'),
       ...atMost(1.4, 1.1),
+    }),
+    compare({
+      name: 'The same for an object that is not hot',
+      peer: 'the bare loop',
+      unit: 'ms',
+      ours: column(rounds, 'scatteredMs'),
+      theirs: column(rounds, 'bareScatteredMs'),
     }),
     counted('API requests at a restart', column(restarts, 'requests'), atMost(0.1, 0)),
     counted('Runs at a restart', column(restarts, 'runs'), { must: { atMost: 1 } }),
@@ -155,26 +166,34 @@ async function goOn(lab: Lab, twin: Lab, count: number, state: string): Promise<
   } while (runsOf(runner) < count);
 
   await runner.untilIdle();
-  const [quietMs = Number.NaN, bareQuietMs = Number.NaN] = await timeInTurns(lab, [
+  const sides = [
     { stopwatch, controller: runner },
     { stopwatch: bareStopwatch, controller: loop },
-  ]);
+  ];
+  const lone = (changes: number): string[] => Array(lab.scaled(changes)).fill('lone');
+  await timeInTurns(sides, lone(WARM_UPS));
+  const [quietMs = Number.NaN, bareQuietMs = Number.NaN] = await timeInTurns(sides, lone(200));
+  const others = namesOf('greeting', count).slice(0, lab.scaled(200));
+  const [scatteredMs = Number.NaN, bareScatteredMs = Number.NaN] = await timeInTurns(sides, others);
   const requestsOneByOne = await countOneByOne(lab, runner);
-  return { restart, duringRestartMs, quietMs, bareQuietMs, requestsOneByOne };
+  const latencies = { duringRestartMs, quietMs, bareQuietMs, scatteredMs, bareScatteredMs };
+  return { restart, ...latencies, requestsOneByOne };
 }
 
-/** Each side's median. */
-async function timeInTurns(lab: Lab, sides: readonly Side[]): Promise<number[]> {
-  const [warmUps, count] = [lab.scaled(WARM_UPS), lab.scaled(200)];
+/** Each side's median, for a change to each of these objects. */
+async function timeInTurns(sides: readonly Side[], names: string[]): Promise<number[]> {
   const times = sides.map((): number[] => []);
-  for (let done = 0; done < warmUps + count; done += BLOCK) {
+  for (const block of chunks(names, BLOCK)) {
     for (const [index, { stopwatch, controller }] of sides.entries()) {
-      times[index]?.push(...(await stopwatch.timeChanges(controller, BLOCK, 0)));
+      for (const name of block) {
+        times[index]?.push(await stopwatch.timeChange(controller, undefined, name));
+        await sleep(QUIET_MS);
+      }
       // What one side does after its last status must not slow the other.
       await sleep(2 * QUIET_MS);
     }
   }
-  return times.map((each) => median(each.slice(warmUps)));
+  return times.map(median);
 }
 
 async function countRestart(lab: Lab, count: number, state: string): Promise<Aftermath['restart']> {

@@ -37,6 +37,7 @@ import { followUpOf, MAX_ECHOES, type WakeUp } from './wake-up.ts';
 import type { WithinClaims } from './within-claim.ts';
 
 const NEW_REFERENCE = { reason: 'requeue', summary: 'it has a new reference' } as const;
+const CHANGED_CHILD = { reason: 'requeue', summary: 'its child has changed' } as const;
 /** DynamoDB charges for a claim by the kilobyte. */
 const MAX_EVENTS_IN_LEASE = 3;
 
@@ -140,7 +141,7 @@ async function run(turn: Turn, onRunEnd?: () => void): Promise<void> {
   };
   const listed = listedReads(turn);
   const hot = hotReads(turn);
-  const ahead = hot?.hasChild
+  const ahead = hot?.child
     ? undefined
     : readAhead({ ...turn, environment: (hot ?? turn).environment });
 
@@ -167,8 +168,10 @@ async function run(turn: Turn, onRunEnd?: () => void): Promise<void> {
     });
   }
   // Any other outcome is retried, and must keep its backoff.
-  if (['done', 'requeued', 'terminal'].includes(summary.outcome) && references.areOutdated()) {
-    await send(followUpOf({ key, cause: NEW_REFERENCE }, environment.clock.now()));
+  if (['done', 'requeued', 'terminal'].includes(summary.outcome)) {
+    // The code may have caught the conflict over a remembered child.
+    const why = references.areOutdated() ? NEW_REFERENCE : hot?.child?.wasOutdated && CHANGED_CHILD;
+    if (why) await send(followUpOf({ key, cause: why }, environment.clock.now()));
   }
   // Its record is all that `kubewake status` knows it by, so a timer must not mark it as gone.
   const isLeftBehind = cause.reason !== 'wake' && whyLeftBehind(reconciler, key);

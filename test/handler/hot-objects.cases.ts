@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { Changes } from '../../shared/bridge/changes.ts';
 import { watchPlanOf } from '../../shared/config/triggers.ts';
+import { Trail } from '../../shared/handler/reads/trail.ts';
 import { followUpOf } from '../../shared/handler/wake-up.ts';
 import { ConfigMap, defineResource, mapped } from '../../shared/index.ts';
 import { recordingSchema } from '../../shared/run/recording/recording.ts';
@@ -135,6 +136,19 @@ export function hotObjectCases(world) {
     expect(runs.map(({ outcome }) => outcome)).toEqual(['done', 'done', 'done']);
   });
 
+  it('does not go by a run that wrote to another cluster, which may be this one', async () => {
+    const write = { type: 'kube', cluster: 'alias', request: { method: 'PATCH' } };
+    const trail = new Trail(1, 'default');
+    const world = trail.around({
+      kube: async () => ({ body: { metadata: { resourceVersion: '4' } } }),
+    });
+
+    await world.kube({ type: 'kube', cluster: 'default', request: { method: 'GET' } });
+    expect(trail.precedes('5')).toBe(true);
+    await world.kube(write);
+    expect(trail.precedes('5')).toBe(false);
+  });
+
   it('reads an object that is too large to keep', async () => {
     const { change } = await afterTwoRuns();
     expect(await change({ colour: 'x'.repeat(20_000) })).toEqual(BOTH);
@@ -217,6 +231,20 @@ export function hotObjectCases(world) {
 
     expect(await run()).toEqual(BOTH);
     expect(await childData()).toEqual({ size: '2' });
+  });
+
+  it.for([
+    [{ size: 3 }, '3'],
+    [{ colour: 'red' }, '2'],
+  ])('runs again if the code catches that conflict, after a change to %j', async ([spec, size]) => {
+    const reconcile = (object, ctx) => copying.reconcile(object, ctx).catch(() => {});
+    const { change, run, runs } = await afterTwoRuns({ ...copying, reconcile });
+    await scribble();
+    await change(spec);
+
+    expect(await run()).toEqual(BOTH);
+    expect(runs.at(-1).cause.summary).toBe('its child has changed');
+    expect(await childData()).toEqual({ size });
   });
 
   it.for([

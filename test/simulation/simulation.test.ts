@@ -65,7 +65,8 @@ async function firstFailure(
       await fc.assert(property, { seed, numRuns: 1 });
     } catch (error) {
       if (!smallest) throw error;
-      const replay = `SIMULATION_FROM=${seed} SIMULATION_SEEDS=1 npm test -- test/simulation -t seeds`;
+      const name = expect.getState().currentTestName.replace(/ in \d+ seeds$/, '');
+      const replay = `SIMULATION_FROM=${seed} SIMULATION_SEEDS=1 npm test -- test/simulation/simulation -t "${name}"`;
       return { replay, ...smallest };
     }
   }

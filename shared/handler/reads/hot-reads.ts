@@ -9,8 +9,8 @@ export interface HotReads {
   environment: Environment;
   /** Set if the object comes from the watch. The run then stands for no event queued after this. */
   listedAt?: number;
-  /** It has the only child, which is therefore not to be read ahead. */
-  hasChild: boolean;
+  /** The only child, if that need not be read. */
+  child?: TrustedChild;
 }
 
 /** For a fresh change: an environment that leaves a trail, and skips the reads that the last one allows. */
@@ -37,6 +37,6 @@ export function hotReads(turn: Turn): HotReads | undefined {
   return {
     environment: { ...environment, openWorld },
     listedAt: known && record.doneStartedAt,
-    hasChild: child !== undefined,
+    child,
   };
 }

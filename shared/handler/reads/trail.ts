@@ -53,13 +53,14 @@ export class Trail {
     return intercepted(world, (call, proceed) => {
       const isFirst = this.#calls++ === 0;
       if (isWrite(call) || isFirst) this.#unsure++;
-      if (call.type !== 'kube') return proceed();
+      // Another cluster may be this one by a second name, so a write there stays unsure.
+      if (call.type !== 'kube' || call.cluster !== this.#cluster) return proceed();
       return proceed().then((answer) => {
         const version = versionIn(answer);
         if (version === undefined) return answer;
         if (isWrite(call) || isFirst) this.#unsure--;
         if (isFirst) this.#uid = (answer as { body: KubeObject }).body.metadata.uid;
-        if (call.cluster === this.#cluster) this.#note(call, answer as KubeResponse, version);
+        this.#note(call, answer as KubeResponse, version);
         return answer;
       });
     });

@@ -13,6 +13,8 @@ import { isUpdate, type WrittenChild } from './trail.ts';
  * apply, the child is read after all.
  */
 export class TrustedChild {
+  /** It had changed, and `ctx.own` has thrown. */
+  wasOutdated = false;
   readonly #child: WrittenChild;
   /** The read that was not sent, until its answer is borne out. */
   #read: KubeCall | undefined;
@@ -47,6 +49,7 @@ export class TrustedChild {
     const answer = await world.kube({ ...call, request });
     // Even a refusal leaves no doubt: `ctx.own` then throws, or has found the version to be right.
     this.#read = undefined;
+    this.wasOutdated = answer.status === 409;
     return answer;
   }
 
@@ -54,6 +57,7 @@ export class TrustedChild {
     const answer = await world.kube(read);
     this.#read = undefined;
     if (versionIn(answer) === this.#child.version) return;
+    this.wasOutdated = true;
     const { kind, namespace, name = '' } = read.subject ?? {};
     const message = `${kind} ${keyOf({ namespace, name })} changed while it was being reconciled`;
     throw new ConflictError(409, 'Conflict', message);
