@@ -66,13 +66,13 @@ export class Stopwatch implements Disposable {
     return (await controller.achieves(this.#shown.promise)) - sentAt;
   }
 
-  async timeChanges(controller: Program, count: number, warmUps = WARM_UPS): Promise<number[]> {
+  async timeChanges(controller: Program, count: number): Promise<number[]> {
     const times: number[] = [];
-    while (times.length < warmUps + count) {
+    while (times.length < WARM_UPS + count) {
       times.push(await this.timeChange(controller));
       await sleep(QUIET_MS);
     }
-    return times.slice(warmUps);
+    return times.slice(WARM_UPS);
   }
 
   [Symbol.dispose](): void {

@@ -65,7 +65,7 @@ export function keyOf({ namespace, name, member }: ObjectKey): string {
   return member === undefined ? key : `${key}@${member.replace(/[%@]/g, encodeURIComponent)}`;
 }
 
-function groupOf(apiVersion: string): string {
+export function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
 }
 

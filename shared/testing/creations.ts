@@ -1,6 +1,7 @@
 import { hasMetadata } from '../bridge/kind-api.ts';
 import type { Watch } from '../config/plan.ts';
 import type { KubeConnection } from '../kube/connection.ts';
+import { groupOf } from '../kube/object.ts';
 import { isLater } from '../kube/resource-version.ts';
 
 const byConnection = new WeakMap<KubeConnection, Creations>();
@@ -36,7 +37,7 @@ export class Creations {
   #note(object: unknown): void {
     if (!hasMetadata(object)) return;
     const { namespace, resourceVersion } = object.metadata;
-    const group = String(object.apiVersion).replace(/\/?[^/]*$/, '');
+    const group = groupOf(String(object.apiVersion));
     for (const id of [namespace, undefined].map((each) => idOf(group, object.kind, each))) {
       if (isLater(resourceVersion, this.#latest.get(id) ?? '0'))
         this.#latest.set(id, resourceVersion);
