@@ -1,6 +1,7 @@
 import type { Owner } from '../../events/index.ts';
 import type { RunSummary } from '../../events/run-summary.ts';
 import { identityKey } from '../../shared/backend/query.ts';
+import { groupOf } from '../../shared/kube/object.ts';
 import type { Span } from './mirror.ts';
 import type { OwnedChange, Reader } from './reader.ts';
 import { queryFor, runRow } from './rows.ts';
@@ -95,7 +96,7 @@ function childIndex(changes: readonly OwnedChange[]): (parent: Parent) => Life[]
     const isParent = (owner: Owner): boolean =>
       owner.name === name &&
       owner.kind === kind &&
-      groupOf(owner) === group &&
+      groupOf(owner.apiVersion) === group &&
       (uid === undefined || owner.uid === uid);
     const candidates = [...(namesUnder.get(name) ?? [])].flatMap((each) => byName.get(each) ?? []);
     const objects = Map.groupBy(candidates, ({ object }) => identityKey(object));
@@ -142,16 +143,12 @@ async function ownerOf({ history }: Reader, child: Identity, owner: Owner): Prom
   const named = {
     cluster: child.cluster,
     member: child.member,
-    group: groupOf(owner),
+    group: groupOf(owner.apiVersion),
     kind: owner.kind,
     name: owner.name,
   };
   const [outside] = await Array.fromAsync(history.events({ ...named, namespace: '', last: 1 }));
   return { ...named, namespace: outside ? undefined : child.namespace };
-}
-
-function groupOf({ apiVersion }: Owner): string {
-  return apiVersion.split('/').at(-2) ?? '';
 }
 
 function byPresenceAndName({ latest: a }: Life, { latest: b }: Life): number {
